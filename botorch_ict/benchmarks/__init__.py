@@ -1,0 +1,1 @@
+"""Tasks, oracles, baselines and the runner."""

@@ -1,0 +1,1 @@
+"""Finding a batch: continuous and discrete search, and selection."""

@@ -1,0 +1,1 @@
+"""`ICTModel`, its posterior and its fit, and cost models."""

@@ -1,0 +1,1 @@
+"""The batched ensemble, its training, co-teaching and reweighting, in plain PyTorch."""

@@ -1,0 +1,64 @@
+"""The trained proxies, as a function of designs."""
+
+from typing import Any, Self
+
+import torch
+from torch import Tensor
+
+from botorch_ict.proxies.network import Network
+from botorch_ict.space.coordinates import Coordinates
+from botorch_ict.utils.rows import map_rows
+from botorch_ict.utils.state import FittedState
+
+
+class Ensemble(FittedState):
+    """`E` proxies with the coordinates that they were trained in.
+
+    Attributes:
+        network: The shape of a proxy.
+        theta: `E x P` float32 parameters.
+    """
+
+    theta: Tensor
+    sizes: Tensor
+
+    def __init__(self, activation: str) -> None:
+        super().__init__("theta", "sizes")
+        self.coordinates = Coordinates()
+        self.network = Network((), activation)
+
+    def set_weights(self, network: Network, theta: Tensor) -> None:
+        """Take on the given proxies."""
+        self.network, self.theta = network, theta
+        self.sizes = torch.tensor(network.sizes, device=theta.device)
+
+    def inputs(self, X: Tensor, dtype: torch.dtype) -> Tensor:
+        """Map `n x d` designs to the proxies' inputs."""
+
+        def features(chunk: Tensor) -> Tensor:
+            return self.coordinates.features(self.coordinates(chunk).to(dtype))
+
+        return map_rows(features, X, 4 * X.shape[1])
+
+    def forward(self, X: Tensor) -> Tensor:
+        """Map `n x d` designs to `E x n x m` standardized predictions, in their precision."""
+        theta = self.theta.to(X.dtype)
+
+        def predict(chunk: Tensor) -> Tensor:
+            return self.network.predict(theta, self.inputs(chunk, X.dtype)).transpose(0, 1)
+
+        return map_rows(predict, X, 2 * X.shape[1]).transpose(0, 1)
+
+    def subset(self, outputs: list[int]) -> Self:
+        """The same proxies with only the given outputs."""
+        *hidden, fan_in, m = self.network.sizes
+        body, head = self.theta.tensor_split([self.theta.shape[1] - (fan_in + 1) * m], 1)
+        head = head.unflatten(1, (fan_in + 1, m))[..., outputs].flatten(1)
+        other = self.shallow_copy()
+        network = Network((*hidden, fan_in, len(outputs)), self.network.activation)
+        other.set_weights(network, torch.cat([body, head], 1))
+        return other
+
+    def _load_from_state_dict(self, *args: Any) -> None:
+        super()._load_from_state_dict(*args)
+        self.network = Network(tuple(self.sizes.tolist()), self.network.activation)

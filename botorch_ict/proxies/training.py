@@ -1,0 +1,106 @@
+"""Step 1 of ICT: train the proxies on the offline data by mean squared error."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from botorch_ict.proxies.config import ICTConfig
+from botorch_ict.proxies.network import Network, Pass
+from botorch_ict.proxies.rows import SEEN_BY_NONE, Rows
+from botorch_ict.utils.adam import Adam
+from botorch_ict.utils.progress import progress_bar
+from botorch_ict.utils.random import Random
+
+_CHECKS = 25
+_PATIENCE = 6
+_WEIGHT_DECAY = 0.05
+_WARM_UP_STEPS = 20
+_AVERAGED_STEPS = 50
+_WARM_START_SHARE = 0.2
+
+
+def size_network(config: ICTConfig, rows: Rows) -> Network:
+    """The shape of a proxy for these rows."""
+    n, k = rows.inputs.shape
+    width = config.width or (32 if n < 200 else 64 if n < 100_000 else 128)
+    return Network((k, *[width] * config.depth, rows.targets.shape[1]), config.activation)
+
+
+def loss_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor) -> Tensor:
+    """The `E x P` gradient of the mean squared error on the `E x b` or `b` rows in `batch`."""
+    forward = Pass(network, theta, rows.inputs[batch])
+    errors = forward.errors(rows.targets[batch])
+    return forward.gradient(errors, rows.weights[batch] / batch.shape[-1])
+
+
+def train(
+    network: Network, theta: Tensor, rows: Rows, config: ICTConfig, random: Random, *, warm: bool
+) -> tuple[Tensor, int]:
+    """Train from `E x P` parameters, and return the best found and the number of steps taken.
+
+    With `warm`, the parameters are nearly right already, and training is shorter and gentler.
+    """
+    n, k = rows.inputs.shape
+    share = _WARM_START_SHARE if warm else 1.0
+    size = config.batch_size or (128 if n < 100_000 else 256)
+    rate = share * (config.learning_rate or 2e-2 * min(1.0, math.sqrt(128 / max(k, 1))))
+    batches = rows.batches(size, random)
+    if config.epochs is None:
+        steps = math.ceil(share * min(max(20 * math.sqrt(n), 100), 6000))
+        return _train_for_budget(network, theta.clone(), rows, batches, rate, steps)
+    epoch = math.ceil(int((rows.folds != SEEN_BY_NONE).sum()) / size)
+    epochs = math.ceil(share * config.epochs)
+    return _train_for_epochs(network, theta.clone(), rows, batches, rate, epochs, epoch)
+
+
+def _cosine(done: float) -> float:
+    return (1 + math.cos(math.pi * done)) / 2
+
+
+def _train_for_budget(
+    network: Network, theta: Tensor, rows: Rows, batches: Iterator[Tensor], rate: float, steps: int
+) -> tuple[Tensor, int]:
+    """Our recipe: keep the running average of the weights that has the least held-out error."""
+    adam = Adam([theta], decay=_WEIGHT_DECAY)
+    average, best = theta.clone(), theta.clone()
+    least, worse = float(rows.errors(network, theta)[0].mean()), 0
+    # Checks are denser early on, where noisy data has its best fit.
+    checks = {math.ceil(steps * (check / _CHECKS) ** 1.5) for check in range(1, _CHECKS + 1)}
+    for step in progress_bar("Training", range(1, steps + 1)):
+        schedule = min(1.0, step / _WARM_UP_STEPS) * _cosine((step - 1) / steps)
+        adam.step([loss_gradient(network, theta, rows, next(batches))], rate * schedule)
+        average.lerp_(theta, max(1 / _AVERAGED_STEPS, 4 / (step + 3)))
+        if step in checks:
+            error = float(rows.errors(network, average)[0].mean())
+            if error < least:
+                least, best = error, average.clone()
+            worse = worse + 1 if error > 1.05 * least else 0
+            if worse >= _PATIENCE and step > steps / 3:
+                break
+    return best, step
+
+
+def _train_for_epochs(
+    network: Network,
+    theta: Tensor,
+    rows: Rows,
+    batches: Iterator[Tensor],
+    rate: float,
+    epochs: int,
+    steps_per_epoch: int,
+) -> tuple[Tensor, int]:
+    """The paper's recipe: keep each proxy's epoch with the best held-out Pearson correlation."""
+    adam = Adam([theta])
+    best, highest = theta.clone(), theta.new_full((len(theta),), -math.inf)
+    for epoch in progress_bar("Training", range(epochs)):
+        for _ in range(steps_per_epoch):
+            gradient = loss_gradient(network, theta, rows, next(batches))
+            adam.step([gradient], rate * _cosine(epoch / epochs))
+        predictions, targets, _ = rows.held_out(network, theta)
+        centred = predictions - predictions.mean(1, keepdim=True), targets - targets.mean(0)
+        correlation = torch.cosine_similarity(*centred, dim=-2).mean(-1)
+        better = correlation > highest
+        best, highest = theta.where(better[:, None], best), correlation.where(better, highest)
+    return best, epochs * steps_per_epoch

@@ -1,0 +1,1 @@
+"""Variables, constraints, their encoding as tensors, and projected ascent."""
