@@ -27,7 +27,9 @@ def loop(name: str, method: str, seed: int, steps: int) -> tuple[float, float]:
         if method == "random":
             x = torch.rand_like(X[:1])
         else:
-            model = fit_gp(X, Y, bounds) if method == "gp" else fit_ict_model(ICTModel(X, Y), bounds)
+            model = (
+                fit_gp(X, Y, bounds) if method == "gp" else fit_ict_model(ICTModel(X, Y), bounds)
+            )
             acqf = LogExpectedImprovement(model, Y.max())
             x, _ = optimize_acqf(acqf, bounds, q=1, num_restarts=8, raw_samples=256)
         X, Y = torch.cat([X, x]), torch.cat([Y, function(x)])

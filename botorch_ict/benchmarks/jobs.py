@@ -30,10 +30,14 @@ def run_jobs(
             process writes to it, so workers need no shared disk.
     """
     results: dict[int, Any] = {}
-    paths = [Path(resume or "", f"{joblib.hash(repr((function.__name__, job)))}.json") for job in jobs]
+    paths = [
+        Path(resume or "", f"{joblib.hash(repr((function.__name__, job)))}.json") for job in jobs
+    ]
     if resume is not None:
         Path(resume).mkdir(parents=True, exist_ok=True)
-        results = {i: json.loads(p.read_bytes())["result"] for i, p in enumerate(paths) if p.exists()}
+        results = {
+            i: json.loads(p.read_bytes())["result"] for i, p in enumerate(paths) if p.exists()
+        }
     todo = [i for i in range(len(jobs)) if i not in results]
     parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
     finished = parallel(joblib.delayed(_numbered)(i, function, jobs[i]) for i in todo)

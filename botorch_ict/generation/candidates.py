@@ -36,7 +36,7 @@ def generate_candidates(
     pending: Tensor | None = None,
     choices: Tensor | Callable[[], Iterable[Tensor]] | None = None,
     diversity: float = 0.0,
-    reach: float = 1.5,
+    reach: float = 2.0,
     cost_model: CostLike | None = None,
     budget: float | None = None,
     search: Literal["auto", "paper"] | None = None,
@@ -81,7 +81,9 @@ def generate_candidates(
         ict.check_fitted()
         search = search or ict.config.search
     elif acq_function is None or measured is None or search == "paper":
-        raise TypeError("Unless model is an ICTModel, give acq_function and measured, and no search.")
+        raise TypeError(
+            "Unless model is an ICTModel, give acq_function and measured, and no search."
+        )
     X = model.train_X if measured is None else measured
     for name, rows in (("measured", measured), ("pending", pending), ("choices", choices)):
         if rows is not None and not callable(rows):
@@ -98,14 +100,16 @@ def generate_candidates(
     def cost(points: Tensor) -> Tensor:
         return evaluate_cost(cost_model, points.to(X)[:, None])[:, 0].double()
 
-    batch = Batch(domain, None if budget is None else cost, budget)
+    batch = Batch(domain, None if budget is None else cost, budget, listed=choices is not None)
     affordable = None if budget is None else lambda points: cost(points) <= batch.left
     ranks: list[Tensor] = []
     for i, objective in enumerate(objectives):
         problem = Problem(objective, domain, data, random, reach, affordable)
         share = (n - len(batch.X)) // (len(objectives) - i)
         spare = 20 if diversity or budget or domain.size == math.inf else 1
-        pool, complete = _search(problem, model, search, choices, share, spare * share + len(batch.X))
+        pool, complete = _search(
+            problem, model, search, choices, share, spare * share + len(batch.X)
+        )
         values = batch.extend(problem, pool, share, diversity)
         if not complete:
             values = _fill(problem, batch, values, share, diversity)

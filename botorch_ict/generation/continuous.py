@@ -1,6 +1,7 @@
 """Search of spaces with continuous variables: bounded walks uphill from the best rows."""
 
 import math
+from collections.abc import Callable
 from itertools import islice
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor
 from botorch_ict.generation.mutation import changes, most_changes, mutate
 from botorch_ict.generation.problem import Pool, Problem
 from botorch_ict.space.ascent import ascend, value_and_gradient
+from botorch_ict.space.domain import Domain
 from botorch_ict.utils.progress import progress_bar
 
 _LEAST_WALKS = 32
@@ -37,10 +39,13 @@ def walk_uphill(problem: Problem, count: int) -> Pool:
     spread = 1 - (1 - _SHORTEST) * (walks[:, None] * 0.618034 % 1)
     radius = problem.reach * spread * math.sqrt(int(free.sum()))
 
+    thin = _sparsity(problem.measured.typical, domain)
+
     def project(points: Tensor) -> Tensor:
-        offset = (points.clamp(*domain.bounds) - origins) * free
+        offset = (thin(points.clamp(*domain.bounds)) - origins) * free
         shrink = (radius / (offset / unit).norm(dim=-1, keepdim=True)).clamp_max(1)
-        return domain.project((origins + shrink * offset).where(free, points), hold_discrete=True)
+        points = thin((origins + shrink * offset).where(free, points))
+        return domain.project(points, hold_discrete=True)
 
     rounds = _MIXED_ROUNDS if domain.has_discrete else 1
     steps = _STEPS if rounds == 1 else _STEPS // 2
@@ -54,6 +59,26 @@ def walk_uphill(problem: Problem, count: int) -> Pool:
         stops += [domain.snap(points) for points in islice(path, every - 1, None, every)]
         X = stops[-1]
     return problem.pool(torch.cat(stops), walks.repeat(len(stops)))
+
+
+def _sparsity(rows: Tensor, domain: Domain) -> Callable[[Tensor], Tensor]:
+    """A map that keeps points as sparse as the data.
+
+    Where most rows leave out most ingredients, a model sees a small gain in a pinch of each, and
+    would propose mixtures of dozens. Only as many are kept as 95% of the rows stay within.
+    """
+    present = rows != 0
+    optional = domain.continuous & (present.double().mean(0) < 0.5) & (domain.bounds[0] == 0)
+    most = max(1, math.ceil(present[:, optional].sum(1).double().quantile(0.95)))
+    if most >= optional.sum():
+        return lambda X: X
+    usual = (rows.abs().sum(0) / present.sum(0)).nan_to_num(math.inf)
+
+    def thin(X: Tensor) -> Tensor:
+        kept = (X * optional / usual).topk(most).indices
+        return X * (~optional).expand_as(X).scatter(1, kept, True)
+
+    return thin
 
 
 def _best_mutants(problem: Problem, X: Tensor, origins: Tensor) -> Tensor:

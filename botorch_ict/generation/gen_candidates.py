@@ -45,14 +45,18 @@ def gen_candidates_ict(
         )
     settings = {"maxiter": 100, "lr": 0.05, **(options or {})}
     if unknown := sorted(set(settings) - {"maxiter", "lr"}):
-        raise UnsupportedError(f"gen_candidates_ict takes the options maxiter and lr, not {unknown}.")
+        raise UnsupportedError(
+            f"gen_candidates_ict takes the options maxiter and lr, not {unknown}."
+        )
     check_count("options['maxiter']", settings["maxiter"])
     check_number("options['lr']", settings["lr"], positive=True)
     if lower_bounds is None or upper_bounds is None:
         raise UnsupportedError("gen_candidates_ict needs finite lower_bounds and upper_bounds.")
     q, d = initial_conditions.shape[-2:]
     X = initial_conditions.detach().double().reshape(-1, q, d).clone()
-    sides = (torch.as_tensor(b, dtype=X.dtype, device=X.device) for b in (lower_bounds, upper_bounds))
+    sides = (
+        torch.as_tensor(b, dtype=X.dtype, device=X.device) for b in (lower_bounds, upper_bounds)
+    )
     bounds = torch.stack([side.expand(q, d).flatten() for side in sides])
     check_bounds("bounds", bounds)
     frozen = torch.zeros(q, d, dtype=torch.bool, device=X.device)

@@ -46,7 +46,9 @@ def mutate(X: Tensor, gradient: Tensor, domain: Domain, most: int, random: Rando
 
     # A new letter outranks the old ones, so under a cap it is an old mutation that is undone.
     priority = 1 + random.uniform(*letter.shape) + new_letter[..., None]
-    scores = torch.zeros_like(slopes).scatter(-1, letter.where(new_letter[..., None], current), priority)
+    scores = torch.zeros_like(slopes).scatter(
+        -1, letter.where(new_letter[..., None], current), priority
+    )
     X = sites.write(X, sites.choose(scores.where(sites.allowed, -math.inf)))
     jump = (2 * up - 1) * side * 0.5 * 1e-3 ** random.uniform(*up.shape)
     moved = numeric.shift(numbers + jump, up.bool()).where(new_number, numbers)

@@ -35,7 +35,9 @@ def default_objectives(model: ICTModel, n: int, random: Random, *, paper: bool) 
 
     def along(ray: Tensor, X: Tensor) -> Tensor:
         gains = (predict(X) - worst) / span.where(varies, 1.0)
-        return (gains / ray).where(varies | ~varies.any(), torch.inf).amin(-1) + 0.05 * gains.sum(-1)
+        return (gains / ray).where(varies | ~varies.any(), torch.inf).amin(-1) + 0.05 * gains.sum(
+            -1
+        )
 
     count = min(n, 4 * m)
     if m == 2:

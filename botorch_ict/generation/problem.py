@@ -77,8 +77,8 @@ class Measured:
         return self._seen[torch.bucketize(keys, self._seen).clamp_max(len(self._seen) - 1)] == keys
 
     def _keys(self, X: Tensor) -> Tensor:
-        # Equal to a millionth of each range is equal, whatever round-off a design went through.
-        return row_keys(((X - self._domain.bounds[0]) * (1e6 / self._domain.scale)).round())
+        # Equal to a billionth of each range is equal, whatever round-off a design went through.
+        return row_keys(((X - self._domain.bounds[0]) * (1e9 / self._domain.scale)).round())
 
 
 @dataclass(frozen=True)

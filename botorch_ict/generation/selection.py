@@ -19,6 +19,7 @@ class Batch:
         domain: The space.
         cost: Maps `k x d` designs to `k` costs, if there is a budget.
         budget: The most that the batch may cost.
+        listed: The designs are the user's own, so any difference makes them distinct.
 
     Attributes:
         X: The designs so far.
@@ -26,20 +27,27 @@ class Batch:
     """
 
     def __init__(
-        self, domain: Domain, cost: Callable[[Tensor], Tensor] | None, budget: float | None
+        self,
+        domain: Domain,
+        cost: Callable[[Tensor], Tensor] | None,
+        budget: float | None,
+        *,
+        listed: bool,
     ) -> None:
         self.X, self.left = domain.bounds[:0], math.inf if budget is None else budget
         self._domain, self._cost = domain, cost
         # The margin keeps designs apart once they are rounded to float32.
         rounding = 2 * torch.finfo(torch.float32).eps * domain.bounds.abs().amax(0) / domain.scale
         apart = SEPARATION + rounding.clamp_max(SEPARATION)
-        self._gap = domain.scale * apart.where(domain.continuous, 1e-9)
+        self._gap = domain.scale * apart.where(domain.continuous & (not listed), 1e-9)
 
     def extend(self, problem: Problem, pool: Pool, count: int, diversity: float) -> Tensor:
         """Add up to `count` designs, at most one from each walk while that is possible.
 
-        Each pick maximizes its value less `diversity` times its mean likeness to the designs
-        picked so far, in units of the objective's deviation over the data.
+        Each pick maximizes its value less `diversity` times its likeness to the designs picked so
+        far, in units of the objective's deviation over the data. Likeness is the mean of a wide
+        kernel, which spreads the batch over regions, plus the greatest of a narrow one, which
+        keeps out near-copies.
 
         Returns:
             The values of the designs added.
@@ -52,7 +60,7 @@ class Batch:
         width = 0.6 * float(typical.var(0, correction=0).sum()) + 1e-12
         weight = diversity * _deviation(problem) if diversity else 0.0
         is_open, likeness = torch.ones_like(values, dtype=torch.bool), torch.zeros_like(values)
-        unused = is_open.clone()
+        unused, nearest = is_open.clone(), likeness.clone()
         spaced, scaled = X / self._gap, X / self._domain.scale
 
         def account_for(design: Tensor) -> None:
@@ -60,13 +68,14 @@ class Batch:
             if weight:
                 distance = (scaled - design / self._domain.scale).square_().sum(-1)
                 likeness.add_((-distance / width).exp())
+                torch.maximum(nearest, (-3 * (distance / width).sqrt()).exp(), out=nearest)
 
         for design in self.X:
             account_for(design)
         picks: list[int] = []
         while len(picks) < count and (possible := is_open & (costs <= self.left)).any():
             preferred = possible & unused
-            merit = values - weight * likeness / max(1, len(self.X) + len(picks))
+            merit = values - weight * (likeness / max(1, len(self.X) + len(picks)) + nearest)
             pick = int(merit.where(preferred if preferred.any() else possible, -math.inf).argmax())
             picks.append(pick)
             self.left -= float(costs[pick])

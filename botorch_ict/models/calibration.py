@@ -45,7 +45,9 @@ def calibrate(anchors: Anchors, *, complete: bool) -> Calibration:
     factor = 1.0
     if enough and anchors.noise is None:
         # A kernel's errors on its own rows are too small, and those of one from fewer too large.
-        factor = own.variance_factor(trust) ** 0.4 * crossed.variance_factor(trust) ** 0.6
+        # On few rows the errors also overstate those of the final proxies, so the aim is lower.
+        aim = (0.87, 0.895) if complete else (0.885, 0.91)
+        factor = own.variance_factor(trust, aim) ** 0.4 * crossed.variance_factor(trust, aim) ** 0.6
     return Calibration(*fit, trust, factor)
 
 
@@ -68,8 +70,8 @@ class _Errors:
         doubt = (y - slope * x).square().sum() / (len(y) - 1) / power
         return float((slope - (1 if len(y) >= ROWS_FOR_SHAPE else 4) * doubt / slope).clamp(0, 1))
 
-    def variance_factor(self, trust: float) -> float:
-        """The most likely factor on the variance whose 90% intervals cover 88.5% to 91%."""
+    def variance_factor(self, trust: float, aim: tuple[float, float]) -> float:
+        """The most likely factor on the variance whose 90% intervals cover a share in `aim`."""
         errors = self.plain - trust * self.explained
         squares = self.anchors.honest(errors).square()
         if (fresh := self.anchors.unseen.all(0)).any():
@@ -80,7 +82,7 @@ class _Errors:
             spread = spread.where(fresh, spread[fresh].median())
             squares = squares.where(fresh, gain * squares) / (1 + SPREAD_WEIGHT * spread)
         squares = squares[self.anchors.held]
-        least, most = squares.quantile(squares.new_tensor([0.885, 0.91])) / Z90**2
+        least, most = squares.quantile(squares.new_tensor(aim)) / Z90**2
         return float(squares.mean().clamp(least, most).clamp_min(1e-2))
 
 

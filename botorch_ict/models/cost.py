@@ -39,6 +39,11 @@ class LogNormalCostModel(FittedState, CostModel):
         """Map `batch x q x d` designs to `batch x q` costs."""
         return self.log_moments(X)[0].exp()
 
+    def expected(self, X: Tensor) -> Tensor:
+        """The `batch x q` mean costs, which are what a total is made of."""
+        mean, variance = self.log_moments(X)
+        return (mean + variance / 2).exp()
+
 
 class LogLinearCostModel(LogNormalCostModel):
     """Bayesian linear regression of log cost on the inputs, for when there are few rows.

@@ -1,33 +1,25 @@
 """Fit an `ICTModel`: proxies, co-teaching, calibration."""
 
 import copy
+from collections.abc import Callable, Iterator
 from dataclasses import astuple
 
 import torch
 from torch import Tensor
 
-from botorch_ict.models.likelihood import Anchors
+from botorch_ict.models.anchors import fit_residuals
 from botorch_ict.models.ict import ICTModel
-from botorch_ict.models.kernel import input_map
 from botorch_ict.models.predictor import Predictor
 from botorch_ict.models.summary import FitSummary
-from botorch_ict.proxies.finetuning import CoTeaching
-from botorch_ict.proxies.rows import (
-    SEEN_BY_ALL,
-    SEEN_BY_NONE,
-    Rows,
-    assign_folds,
-    extend_folds,
-    unseen_mask,
-)
+from botorch_ict.proxies.finetuning import CoTeaching, Lesson
+from botorch_ict.proxies.rows import SEEN_BY_NONE, Rows, assign_folds, extend_folds
 from botorch_ict.proxies.training import size_network, train
 from botorch_ict.proxies.trajectories import point_sets
 from botorch_ict.space.domain import Domain, Space
 from botorch_ict.utils.random import Random, resolve_seed
 from botorch_ict.utils.rows import row_keys
 
-ANCHORS = 512
-_BEST_ANCHORS = 96
+Observer = Callable[[Tensor, Tensor, Lesson], None]
 
 
 @torch.no_grad()
@@ -37,6 +29,8 @@ def fit_ict_model(
     seed: int | None = None,
     *,
     warm_start: ICTModel | None = None,
+    proxies: ICTModel | None = None,
+    observer: Observer | None = None,
 ) -> ICTModel:
     """Train the proxies, fine-tune them by ICT, and calibrate the posterior.
 
@@ -46,8 +40,12 @@ def fit_ict_model(
             range of the data.
         seed: The same seed gives the same fit. By default one is drawn from torch's generator.
         warm_start: A fitted model whose proxies to continue from, for a table that has gained a
-            few rows. It may be `model` itself. Once the table has grown by half since the proxies
-            were first trained, or a constant column varies, they are trained afresh.
+            few rows. It may be `model` itself. They are trained afresh if rows were removed, a
+            constant column varies, or the table has grown by half since they last were.
+        proxies: A model fitted to the same data with `config.without_ict()`. Its proxies are
+            fine-tuned, so that variants of ICT can share one training.
+        observer: Called after each round of co-teaching with its `M x d` points, their `M x m`
+            pseudo-labels (after any outcome transform) and the students' `Lesson`.
 
     Returns:
         `model`.
@@ -59,84 +57,61 @@ def fit_ict_model(
     domain, config, seed = Domain(space, model.train_X), model.config, resolve_seed(seed)
     # Separate streams keep the proxies the same whatever the ICT switches.
     training, teaching, calibration = (Random(seed, model.train_X.device, i) for i in range(3))
-    work = model.shallow_copy()
-    for name in ("input_transform", "outcome_transform"):
-        if hasattr(model, name):
-            setattr(work, name, copy.deepcopy(getattr(model, name)))
-    X, Y, Yvar = work.transformed_data()
-    predictor = work.predictor = Predictor(config.activation).to(X.device)
-    targets, noise = _standardize(predictor, Y, Yvar)
-    ensemble, transform = predictor.ensemble, getattr(work, "input_transform", None)
-    logits = domain.one_hot if config.plain_inputs and transform is None else None
-    ensemble.coordinates.fit(X, plain=config.plain_inputs, logits=logits)
 
+    work = _unfitted_copy(model)
+    X, Y, Yvar = work.transformed_data()
+    targets, noise = work.predictor.standardize(Y, Yvar)
+    ensemble, transformed = work.predictor.ensemble, hasattr(work, "input_transform")
+    ensemble.features.fit(X, None if transformed else domain)
+    if not config.plain:
+        ensemble.warp.fit(targets)
     keys = row_keys(model.train_X)
-    previous = warm_start if warm_start is not None and _can_continue(work, warm_start) else None
+    previous = _predecessor(work, keys, warm_start, proxies)
     if previous is None:
         work.folds = assign_folds(keys, config.members, training, tenth=config.epochs is not None)
         work.cold_rows = keys.new_tensor(len(X))
     else:
-        old_keys = row_keys(previous.train_X[: len(previous.folds)].to(model.train_X))
-        work.folds = extend_folds(keys, old_keys, previous.folds, config.members)
+        work.folds = extend_folds(
+            keys, _trained_keys(previous, model.train_X), previous.folds, config.members
+        )
         work.cold_rows = previous.cold_rows
-    inputs = ensemble.inputs(X, torch.float32)
-    rows = Rows(inputs, targets.float(), _loss_weights(targets, noise), work.folds, config.members)
+    inputs, warped = ensemble.features(X, torch.float32), ensemble.warp(targets).float()
+    weights = _loss_weights(targets, noise)
+    rows = Rows(inputs, warped, weights, work.folds, config.members, ensemble.warp)
+
     if previous is None:
-        network = size_network(config, rows)
+        network = size_network(config, rows, motifs=bool(ensemble.features.triplets.numel()))
         theta = network.initialize(config.members, training)
     else:
         network, theta = previous.predictor.ensemble.network, previous.predictor.ensemble.theta
-    theta, training_steps = train(network, theta, rows, config, training, warm=previous is not None)
+    if proxies is None:
+        theta, trained = train(network, theta, rows, config, training, warm=previous is not None)
+    else:
+        trained = proxies.summary.training_steps
     ensemble.set_weights(network, theta.clone())
-
     steps = config.finetune_steps(len(X)) if config.coteach or config.reweight else 0
-    preprocess = (lambda X: X) if transform is None else transform.preprocess_transform
-    points = point_sets(ensemble, model.train_X, rows.targets, preprocess, domain, config, teaching)
-    kept = CoTeaching(network, ensemble.theta, rows, config, teaching).run(points, steps)
-    if not ensemble.theta.isfinite().all():
-        raise RuntimeError("The proxies diverged: lower config.finetune_rate, or use safeguards.")
+    kept = _fine_tune(work, rows, domain, steps, teaching, observer)
 
-    process, chosen = predictor.process, _choose_anchors(predictor, rows, calibration)
-    fallback = domain.scale if transform is None else X.new_ones(X.shape[1], dtype=torch.float64)
-    process.centre, process.mixing = input_map(X, fallback, calibration)
-    before = network.predict(theta, inputs[chosen]).double()
-    unseen = unseen_mask(work.folds[chosen], config.members)
-    outputs = [
-        Anchors(
-            process.scaled(X[chosen]),
-            targets[chosen, j],
-            before[..., j],
-            unseen,
-            None if noise is None else noise[chosen, j],
-        )
-        for j in range(Y.shape[1])
-    ]
-    process.fit(outputs, ensemble(X[chosen].double()), complete=len(X) <= ANCHORS)
-
-    untouched = (work.folds == SEEN_BY_NONE) & ~torch.isin(keys, keys[chosen])
-    work.untouched_rows = untouched.nonzero().flatten()
-    group = int((work.folds == SEEN_BY_NONE).any())
-    errors = [float(rows.errors(network, t)[group].mean().sqrt()) for t in (theta, ensemble.theta)]
-    trust = float(process.trust.mean())
-    summary = FitSummary(len(X), training_steps, steps, kept, errors[0], errors[1], trust)
+    fallback = torch.ones_like(X[0], dtype=torch.float64) if transformed else domain.scale
+    anchors = fit_residuals(work.predictor, X, targets, noise, rows, theta, fallback, calibration)
+    guard = work.folds == SEEN_BY_NONE
+    work.untouched_rows = (guard & ~torch.isin(keys, keys[anchors])).nonzero().flatten()
+    before, after = (float(rows.errors(network, t)[1].mean().sqrt()) for t in (theta, ensemble.theta))
+    trust = float(work.predictor.process.trust.mean())
+    summary = FitSummary(len(X), trained, steps, kept, before, after, trust)
     work.fit_record = targets.new_tensor(astuple(summary))
     model.__dict__.update(work.__dict__)
     return model
 
 
-def _standardize(
-    predictor: Predictor, Y: Tensor, Yvar: Tensor | None
-) -> tuple[Tensor, Tensor | None]:
-    """Set the predictor's units, and return the float64 outcomes and variances in them."""
-    Y = Y.double()
-    varies = Y.amax(0) > Y.amin(0)
-    centre, scale = Y.mean(0).where(varies, Y[0]), Y.std(0).where(varies, 1.0)
-    predictor.centre, predictor.scale = centre[:, None], scale[:, None]
-    if Yvar is None:
-        return (Y - centre) / scale, None
-    noise = Yvar / scale.square()
-    predictor.known_noise = noise.mean(0)[:, None]
-    return (Y - centre) / scale, noise
+def _unfitted_copy(model: ICTModel) -> ICTModel:
+    """A copy to fit, so that models which share state with this one are left as they are."""
+    work = model.shallow_copy()
+    work.predictor = Predictor(model.config).to(model.train_X.device)
+    for name in ("input_transform", "outcome_transform"):
+        if hasattr(model, name):
+            setattr(work, name, copy.deepcopy(getattr(model, name)))
+    return work
 
 
 def _loss_weights(targets: Tensor, noise: Tensor | None) -> Tensor:
@@ -147,36 +122,70 @@ def _loss_weights(targets: Tensor, noise: Tensor | None) -> Tensor:
     return (precision / precision.mean()).float()
 
 
-def _can_continue(model: ICTModel, previous: ICTModel) -> bool:
-    if not isinstance(previous, ICTModel):
-        raise TypeError(f"warm_start must be an ICTModel, got {type(previous).__name__}.")
-    previous.check_fitted()
-    new, old = (
-        (m.config, m.train_X.shape[1], m.num_outputs, m.train_X.device) for m in (model, previous)
-    )
-    if new != old:
+def _trained_keys(model: ICTModel, like: Tensor) -> Tensor:
+    return row_keys(model.train_X[: len(model.folds)].to(like))
+
+
+def _predecessor(
+    model: ICTModel, keys: Tensor, warm_start: ICTModel | None, proxies: ICTModel | None
+) -> ICTModel | None:
+    """The model whose proxies to start from, if any."""
+    X = model.train_X
+    if proxies is not None:
+        proxies.check_fitted()
+        same_data = torch.equal(proxies.train_X, X) and torch.equal(proxies.train_Y, model.train_Y)
+        if warm_start is not None or not same_data or proxies.config != model.config.without_ict():
+            raise ValueError(
+                "proxies must be fitted to the same data with config.without_ict(), and cannot be "
+                "combined with warm_start."
+            )
+        return proxies
+    if warm_start is None:
+        return None
+    if not isinstance(warm_start, ICTModel):
+        raise TypeError(f"warm_start must be an ICTModel, got {type(warm_start).__name__}.")
+    warm_start.check_fitted()
+    pair = model, warm_start
+    if len({(m.config, m.train_X.shape[1], m.num_outputs, m.train_X.device) for m in pair}) > 1:
         raise ValueError("warm_start must have the model's config, inputs, outputs and device.")
-    now, then = (m.predictor.ensemble.coordinates for m in (model, previous))
-    known = row_keys(previous.train_X[: len(previous.folds)].to(model.train_X))
-    return (
-        len(model.train_X) <= 1.5 * int(previous.cold_rows)
-        and bool(torch.isin(known, row_keys(model.train_X)).all())
-        and torch.equal(now.kept, then.kept)
-        and torch.equal(now.curved, then.curved)
+    now, then = (m.predictor.ensemble.features for m in pair)
+    usable = (
+        len(X) <= 1.5 * int(warm_start.cold_rows)
+        and torch.isin(_trained_keys(warm_start, X), keys).all()
+        and now.matches(then)
     )
+    return warm_start if usable else None
 
 
-def _choose_anchors(predictor: Predictor, rows: Rows, random: Random) -> Tensor:
-    """The most promising rows, where a search will look, and as many held-out rows as fit.
+def _fine_tune(
+    model: ICTModel,
+    rows: Rows,
+    domain: Domain,
+    steps: int,
+    random: Random,
+    observer: Observer | None,
+) -> int:
+    """Run ICT on the model's proxies, and return the number of steps kept."""
+    predictor, config = model.predictor, model.config
+    ensemble, transform = predictor.ensemble, getattr(model, "input_transform", None)
+    preprocess = (lambda X: X) if transform is None else transform.preprocess_transform
+    designs: list[Tensor] = []
 
-    Promise is judged by prediction: choosing by outcome would pick rows with lucky noise.
-    """
-    priority = random.uniform(len(rows.folds)) + (rows.folds != SEEN_BY_ALL)
-    if len(priority) > ANCHORS:
-        targets, ensemble = rows.targets, predictor.ensemble
-        good = targets.topk(min(len(targets), 20_000), dim=0).indices.unique()
-        promise = ensemble.network.predict(ensemble.theta, rows.inputs[good]).mean(0)
-        priority[good[promise.topk(max(1, _BEST_ANCHORS // targets.shape[1]), dim=0).indices]] = 2
-    chosen = priority.topk(min(ANCHORS, len(priority))).indices
-    chosen = chosen[random.permutation(len(chosen))]
-    return chosen[(rows.folds[chosen] != SEEN_BY_ALL).long().argsort(stable=True)]
+    def inputs() -> Iterator[Tensor]:
+        for points, features in point_sets(
+            ensemble, model.train_X, rows.targets, preprocess, domain, config, random
+        ):
+            designs[:] = [points]
+            yield features
+
+    def watch(lesson: Lesson) -> None:
+        if observer is not None:
+            labels = predictor.centre.T + predictor.scale.T * ensemble.warp.inverse(lesson.labels)
+            observer(designs[0], labels, lesson)
+
+    kept = CoTeaching(ensemble.network, ensemble.theta, rows, config, random).run(
+        inputs(), steps, watch
+    )
+    if not ensemble.theta.isfinite().all():
+        raise RuntimeError("The proxies diverged: lower config.finetune_rate, or use safeguards.")
+    return kept

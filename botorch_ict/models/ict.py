@@ -76,7 +76,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         self.config = config or ICTConfig()
         for name, data in (("train_X", train_X), ("train_Y", train_Y), ("train_Yvar", train_Yvar)):
             self.register_buffer(name, None if data is None else data.detach().to(train_X.dtype))
-        self.predictor = Predictor(self.config.activation)
+        self.predictor = Predictor(self.config)
         if outcome_transform is not None:
             self.outcome_transform = outcome_transform
         if input_transform is not None:
@@ -231,7 +231,9 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         """The model as tensors and plain values, for `rebuild`."""
         names = ("outcome_transform", "input_transform")
         return {
-            "config": {k: v.item() if hasattr(v, "item") else v for k, v in asdict(self.config).items()},
+            "config": {
+                k: v.item() if hasattr(v, "item") else v for k, v in asdict(self.config).items()
+            },
             # A view would drag the whole tensor behind it, other people's rows included, along.
             "state": {name: tensor.detach().clone() for name, tensor in self.state_dict().items()},
             **{name: describe_transform(getattr(self, name, None)) for name in names},
@@ -251,7 +253,8 @@ class ICTModel(FittedState, Model, FantasizeMixin):
             state["train_Y"],
             ICTConfig(**content["config"]),
             state.get("train_Yvar"),
-            outcome_transform or rebuild_transform(content["outcome_transform"], "outcome_transform"),
+            outcome_transform
+            or rebuild_transform(content["outcome_transform"], "outcome_transform"),
             input_transform or rebuild_transform(content["input_transform"], "input_transform"),
         )
         model.load_state_dict(state)

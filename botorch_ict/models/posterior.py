@@ -78,7 +78,9 @@ def gaussian_posterior(
     else:
         means, variances = predictor.moments(X[..., None, :], noisy=noise is True)
         mean, variance = means[..., 0].mT, (variances[..., 0, 0].mT + given).to(dtype)
-        operator = DeferredCovariance(variance[..., 0, :] if single else variance, lambda: joint()[1])
+        operator = DeferredCovariance(
+            variance[..., 0, :] if single else variance, lambda: joint()[1]
+        )
     mean = mean.to(dtype).contiguous()
     if single:
         return GPyTorchPosterior(MultivariateNormal(mean[..., 0, :], operator))

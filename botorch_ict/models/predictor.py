@@ -7,6 +7,7 @@ from linear_operator.utils.cholesky import psd_safe_cholesky
 from torch import Tensor
 
 from botorch_ict.models.residual import ResidualProcess
+from botorch_ict.proxies.config import ICTConfig
 from botorch_ict.proxies.ensemble import Ensemble
 from botorch_ict.utils.rows import map_rows
 from botorch_ict.utils.state import FittedState
@@ -34,15 +35,27 @@ class Predictor(FittedState):
     observed_noise: Tensor
     observed_root: Tensor
 
-    def __init__(self, activation: str) -> None:
+    def __init__(self, config: ICTConfig) -> None:
         super().__init__("centre", "scale", "known_noise", *_OBSERVED)
-        self.ensemble = Ensemble(activation)
+        self.ensemble = Ensemble(config)
         self.process = ResidualProcess()
 
     @property
     def batch_shape(self) -> torch.Size:
         """The batch shape of the observations."""
         return self.surprise.shape[:-3]
+
+    def standardize(self, Y: Tensor, Yvar: Tensor | None) -> tuple[Tensor, Tensor | None]:
+        """Take units from `n x m` outcomes, and return them and their variances in those units."""
+        Y = Y.double()
+        varies = Y.amax(0) > Y.amin(0)
+        centre, scale = Y.mean(0).where(varies, Y[0]), Y.std(0).where(varies, 1.0)
+        self.centre, self.scale = centre[:, None], scale[:, None]
+        if Yvar is None:
+            return (Y - centre) / scale, None
+        noise = Yvar / scale.square()
+        self.known_noise = noise.mean(0)[:, None]
+        return (Y - centre) / scale, noise
 
     def members(self, X: Tensor) -> Tensor:
         """The proxies' `E x n x m` predictions at `n x d` designs."""
@@ -80,7 +93,10 @@ class Predictor(FittedState):
         variance = (variance + 100 * _JITTER * self.process.prior_variance(embedding))[..., None]
         if self.observed.numel():
             embedding = _join(self.observed, embedding)
-            surprise, variance = _join(self.surprise, surprise), _join(self.observed_noise, variance)
+            surprise, variance = (
+                _join(self.surprise, surprise),
+                _join(self.observed_noise, variance),
+            )
         covariance = self.process.covariance(embedding, embedding) + variance[..., 0].diag_embed()
         other = self.shallow_copy()
         other.observed, other.surprise, other.observed_noise = embedding, surprise, variance

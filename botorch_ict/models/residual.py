@@ -10,15 +10,19 @@ from botorch_ict.models.kernel import Kernel, correlation
 from botorch_ict.models.likelihood import Anchors
 from botorch_ict.utils.state import FittedState
 
-_PER_OUTPUT = (*Kernel._fields, "offset", "trust", "factor", "whitener", "coefficients")
+_EXTRAPOLATION_DOUBT = 0.5
+_PER_OUTPUT = (*Kernel._fields, "offset", "trust", "factor", "extent", "whitener", "coefficients")
 
 
 class ResidualProcess(FittedState):
     """For each output, `E` Gaussian processes with one kernel and a proxy each as prior mean.
 
     All are conditioned on the same `A` anchor rows. Together they make one Gaussian: its mean is
-    the mean of their means, and its covariance is theirs plus half that between their means. All
-    work is in float64 and standardized outcomes, and the factorization is done once, at the fit.
+    the mean of their means, and its covariance is theirs plus half that between their means.
+    Proxies agree even where they all extrapolate, so a prediction beyond the anchors' outcomes is
+    also uncertain by half its excess.
+
+    All work is in float64 and standardized outcomes, and the factorization is done once, at the fit.
 
     Attributes:
         trust: `m x 1` weights, from 0 to 1, of the proxies in the prior mean.
@@ -30,6 +34,7 @@ class ResidualProcess(FittedState):
     offset: Tensor
     trust: Tensor
     factor: Tensor
+    extent: Tensor
     whitener: Tensor
     coefficients: Tensor
 
@@ -62,7 +67,9 @@ class ResidualProcess(FittedState):
             whitener = torch.linalg.solve_triangular(root, identity, upper=False).T
             residuals = (anchors.targets - offset - trust * predictions) / amplitude
             scalars = root.new_tensor([[offset], [trust], [factor]])
-            fits.append([*kernel, *scalars, whitener, torch.cholesky_solve(residuals.T, root)])
+            extent = torch.stack(anchors.targets.aminmax())
+            coefficients = torch.cholesky_solve(residuals.T, root)
+            fits.append([*kernel, *scalars, extent, whitener, coefficients])
         self.anchors = outputs[0].inputs
         for name, values in zip(_PER_OUTPUT, zip(*fits, strict=True), strict=True):
             setattr(self, name, torch.stack(values))
@@ -76,12 +83,15 @@ class ResidualProcess(FittedState):
         means, Z, amplitude, similarity = self._member_means(X, predictions)
         mean, root = means.mean(-1, keepdim=True), self.factor.sqrt()[..., None]
         spread = (means - mean) * (root * (SPREAD_WEIGHT / (len(predictions) - 1)) ** 0.5)
-        parts = [amplitude * root, Z, spread, similarity @ self.whitener]
+        beyond = mean - mean.clamp(self.extent[:, :1, None], self.extent[:, 1:, None])
+        doubt = _EXTRAPOLATION_DOUBT * self.trust[..., None] * beyond
+        parts = [amplitude * root, Z, spread, doubt, similarity @ self.whitener]
         return mean[..., 0], torch.cat(parts, -1)
 
     def covariance(self, left: Tensor, right: Tensor) -> Tensor:
         """The `... x a x b` covariance between `... x a x f` and `... x b x f` embeddings."""
-        sizes = [1, self.anchors.shape[1], *self.coefficients.shape[:0:-1]]
+        _, anchors, members = self.coefficients.shape
+        sizes = [1, self.anchors.shape[1], members + 1, anchors]
         (a1, Z1, spread1, known1), (a2, Z2, spread2, known2) = (
             side.split(sizes, -1) for side in (left, right)
         )

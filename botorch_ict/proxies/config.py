@@ -15,7 +15,7 @@ class ICTConfig:
         width: The units in each hidden layer.
         depth: The number of hidden layers.
         activation: "silu" or "relu".
-        plain_inputs: Only standardize the inputs, and encode letters as the paper's logits.
+        plain: Only standardize inputs and outcomes, and encode letters as the paper's logits.
         epochs: If set, train as the paper does: hold out a tenth of the rows, run this many
             epochs, and keep each proxy's best by Pearson correlation. Otherwise train for a step
             budget, with weight decay, weight averaging and early stopping.
@@ -41,9 +41,9 @@ class ICTConfig:
 
     members: int = 5
     width: int | None = None
-    depth: int = 3
+    depth: int | None = None
     activation: Literal["silu", "relu"] = "silu"
-    plain_inputs: bool = False
+    plain: bool = False
     epochs: int | None = None
     batch_size: int | None = None
     learning_rate: float | None = None
@@ -65,9 +65,9 @@ class ICTConfig:
 
     def __post_init__(self) -> None:
         check_count("members", self.members, least=3)
-        for name in ("depth", "trajectories", "samples", "keep"):
+        for name in ("trajectories", "samples", "keep"):
             check_count(name, getattr(self, name))
-        for name in ("width", "epochs", "batch_size", "steps", "meta_rows"):
+        for name in ("width", "depth", "epochs", "batch_size", "steps", "meta_rows"):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name))
         for name in ("ascent_rate", "finetune_rate"):
@@ -76,7 +76,7 @@ class ICTConfig:
             check_number("learning_rate", self.learning_rate, positive=True)
         for name in ("noise", "meta_rate"):
             check_number(name, getattr(self, name))
-        for name in ("plain_inputs", "coteach", "reweight", "safeguards"):
+        for name in ("plain", "coteach", "reweight", "safeguards"):
             check_choice(name, getattr(self, name), (True, False))
         check_choice("activation", self.activation, ("silu", "relu"))
         check_choice("sample_around", self.sample_around, ("trajectory", "data"))
@@ -98,7 +98,7 @@ class ICTConfig:
             width=2048,
             depth=2,
             activation="relu",
-            plain_inputs=True,
+            plain=True,
             epochs=200,
             batch_size=128,
             learning_rate=0.1,
@@ -113,6 +113,12 @@ class ICTConfig:
             search="paper",
         )
         return replace(settings, **changes)
+
+    def without_ict(self) -> Self:
+        """The settings that train the same proxies and stop there."""
+        training = ("members", "width", "depth", "activation", "plain", "epochs")
+        kept = {name: getattr(self, name) for name in (*training, "batch_size", "learning_rate")}
+        return type(self)(coteach=False, reweight=False, **kept)
 
     def finetune_steps(self, rows: int) -> int:
         """T for a table of this many rows."""

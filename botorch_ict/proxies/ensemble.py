@@ -5,14 +5,16 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from botorch_ict.proxies.config import ICTConfig
+from botorch_ict.proxies.features import Features
 from botorch_ict.proxies.network import Network
-from botorch_ict.space.coordinates import Coordinates
+from botorch_ict.proxies.warp import Warp
 from botorch_ict.utils.rows import map_rows
 from botorch_ict.utils.state import FittedState
 
 
 class Ensemble(FittedState):
-    """`E` proxies with the coordinates that they were trained in.
+    """`E` proxies, between the features that they see and the warp of what they predict.
 
     Attributes:
         network: The shape of a proxy.
@@ -22,32 +24,24 @@ class Ensemble(FittedState):
     theta: Tensor
     sizes: Tensor
 
-    def __init__(self, activation: str) -> None:
+    def __init__(self, config: ICTConfig) -> None:
         super().__init__("theta", "sizes")
-        self.coordinates = Coordinates()
-        self.network = Network((), activation)
+        self.features, self.warp = Features(config.plain), Warp()
+        self.network = Network((), config.activation)
 
     def set_weights(self, network: Network, theta: Tensor) -> None:
         """Take on the given proxies."""
         self.network, self.theta = network, theta
         self.sizes = torch.tensor(network.sizes, device=theta.device)
 
-    def inputs(self, X: Tensor, dtype: torch.dtype) -> Tensor:
-        """Map `n x d` designs to the proxies' inputs."""
-
-        def features(chunk: Tensor) -> Tensor:
-            return self.coordinates.features(self.coordinates(chunk).to(dtype))
-
-        return map_rows(features, X, 4 * X.shape[1])
-
     def forward(self, X: Tensor) -> Tensor:
         """Map `n x d` designs to `E x n x m` standardized predictions, in their precision."""
         theta = self.theta.to(X.dtype)
 
         def predict(chunk: Tensor) -> Tensor:
-            return self.network.predict(theta, self.inputs(chunk, X.dtype)).transpose(0, 1)
+            return self.network.predict(theta, self.features(chunk, X.dtype)).transpose(0, 1)
 
-        return map_rows(predict, X, 2 * X.shape[1]).transpose(0, 1)
+        return self.warp.inverse(map_rows(predict, X, self.network.sizes[0]).transpose(0, 1))
 
     def subset(self, outputs: list[int]) -> Self:
         """The same proxies with only the given outputs."""
@@ -57,6 +51,7 @@ class Ensemble(FittedState):
         other = self.shallow_copy()
         network = Network((*hidden, fan_in, len(outputs)), self.network.activation)
         other.set_weights(network, torch.cat([body, head], 1))
+        other.warp = self.warp.subset(outputs)
         return other
 
     def _load_from_state_dict(self, *args: Any) -> None:

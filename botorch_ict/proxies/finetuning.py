@@ -1,6 +1,6 @@
 """Step 2 of ICT: the proxies take turns to label points for each other."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import torch
@@ -26,11 +26,13 @@ class Lesson:
     """What the students take from one labeller.
 
     Attributes:
+        labels: The `M x m` pseudo-labels.
         shares: `students x M` shares of the points in each student's loss; zero if not selected.
         weights: `students x M` importance weights ω′.
         gradient: `students x P` gradients of the weighted loss.
     """
 
+    labels: Tensor
     shares: Tensor
     weights: Tensor
     gradient: Tensor
@@ -66,7 +68,7 @@ class CoTeaching:
             batch = next(self._meta)[students] if self._meta else None
             offline = offline_gradient(self.network, ahead, self.rows, batch)
             weights = importance_weights(forward.alignment(errors, offline), shares, self.config)
-        return Lesson(shares, weights, forward.gradient(errors, shares * weights))
+        return Lesson(labels, shares, weights, forward.gradient(errors, shares * weights))
 
     def teach(self, labeller: int, points: Tensor) -> Lesson:
         """Let one proxy label `M x k` points, and update all the others."""
@@ -77,16 +79,18 @@ class CoTeaching:
         gradient = lesson.gradient
         if self.config.safeguards:
             batch = next(self._real)[students]
-            gradient = gradient + loss_gradient(self.network, self.theta[students], self.rows, batch)
+            gradient = gradient + loss_gradient(
+                self.network, self.theta[students], self.rows, batch
+            )
         which = [member for member in range(len(self.theta)) if member != labeller]
         self._adam.step(gradient.unbind(), self.rate, which)
         return lesson
 
-    def run(self, point_sets: Iterator[Tensor], steps: int) -> int:
+    def run(self, point_sets: Iterator[Tensor], steps: int, watch: Callable[[Lesson], None]) -> int:
         """Take one step on each of `steps` sets of points, and return how many were kept.
 
         With safeguards, a step is undone, and α halved, if it leaves any held-out error more than
-        2% above the least so far, as a root mean square.
+        2% above the least so far, as a root mean square. `watch` sees each lesson.
         """
         guarded, kept = self.config.safeguards, 0
         least = self.rows.errors(self.network, self.theta)
@@ -99,7 +103,7 @@ class CoTeaching:
             before = self.theta.clone()
             points = next(point_sets)
             for labeller in range(len(self.theta)):
-                self.teach(labeller, points)
+                watch(self.teach(labeller, points))
             errors = self.rows.errors(self.network, self.theta) if guarded else least
             if (errors <= _HARM * least + 1e-10).all():
                 least, kept = least.minimum(errors), kept + 1

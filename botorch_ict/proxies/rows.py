@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from botorch_ict.proxies.network import Network
+from botorch_ict.proxies.warp import Warp
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import first_occurrence, is_first
 
@@ -70,10 +71,11 @@ class Rows:
 
     Attributes:
         inputs: `n x k` features.
-        targets: `n x m` standardized outcomes.
+        targets: `n x m` outcomes, standardized and warped.
         weights: `n` weights in the loss, which average one.
         folds: `n` folds.
         members: The number of proxies, E.
+        warp: What made the targets.
     """
 
     inputs: Tensor
@@ -81,6 +83,7 @@ class Rows:
     weights: Tensor
     folds: Tensor
     members: int
+    warp: Warp
 
     def batches(self, size: int, random: Random) -> Iterator[Tensor]:
         """Yield `E x size` row numbers for ever: each proxy's own rows, epoch after epoch."""
@@ -100,13 +103,15 @@ class Rows:
     def errors(self, network: Network, theta: Tensor) -> Tensor:
         """`2 x m` mean squared errors of the mean of the proxies that have not seen a row.
 
-        The first is over all held-out rows. The second is over those that no proxy has seen, and
-        is zero if there are none.
+        The first is in the proxies' own units, over all held-out rows. The second is in
+        standardized outcomes, over the rows that no proxy has seen if there are any.
         """
         predictions, targets, unseen = self.held_out(network, theta)
-        mean = (predictions * (unseen / unseen.sum(0))[..., None]).sum(0)
-        groups = torch.stack([unseen.any(0), unseen.all(0)]).to(mean)
-        return groups @ (mean - targets).square() / groups.sum(1, keepdim=True).clamp_min(1)
+        share, guard = (unseen / unseen.sum(0))[..., None], unseen.all(0)
+        own = (predictions * share).sum(0) - targets
+        real = (self.warp.inverse(predictions) * share).sum(0) - self.warp.inverse(targets)
+        counted = (guard | ~guard.any()).to(real)
+        return torch.stack([own.square().mean(0), counted @ real.square() / counted.sum()])
 
     @cached_property
     def _held_out(self) -> tuple[Tensor, Tensor, Tensor]:

@@ -14,18 +14,20 @@ from botorch_ict.utils.progress import progress_bar
 from botorch_ict.utils.random import Random
 
 _CHECKS = 25
-_PATIENCE = 6
+_PATIENCE = 5
+_PROGRESS = 0.005
 _WEIGHT_DECAY = 0.05
 _WARM_UP_STEPS = 20
 _AVERAGED_STEPS = 50
 _WARM_START_SHARE = 0.2
 
 
-def size_network(config: ICTConfig, rows: Rows) -> Network:
-    """The shape of a proxy for these rows."""
+def size_network(config: ICTConfig, rows: Rows, *, motifs: bool) -> Network:
+    """The shape of a proxy. With `motifs` among the features, one wide layer extrapolates best."""
     n, k = rows.inputs.shape
-    width = config.width or (32 if n < 200 else 64 if n < 100_000 else 128)
-    return Network((k, *[width] * config.depth, rows.targets.shape[1]), config.activation)
+    depth = config.depth or (1 if motifs else 2)
+    width = config.width or (32 if n < 200 else 64 if n < 100_000 else 128) * (2 if depth == 1 else 1)
+    return Network((k, *[width] * depth, rows.targets.shape[1]), config.activation)
 
 
 def loss_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor) -> Tensor:
@@ -62,23 +64,30 @@ def _cosine(done: float) -> float:
 def _train_for_budget(
     network: Network, theta: Tensor, rows: Rows, batches: Iterator[Tensor], rate: float, steps: int
 ) -> tuple[Tensor, int]:
-    """Our recipe: keep the running average of the weights that has the least held-out error."""
+    """Our recipe: keep the running average of the weights that has the least held-out error.
+
+    When that error stops falling, the schedule is cut short: the rate winds down within a quarter
+    of the steps taken so far.
+    """
     adam = Adam([theta], decay=_WEIGHT_DECAY)
     average, best = theta.clone(), theta.clone()
-    least, worse = float(rows.errors(network, theta)[0].mean()), 0
+    least, stalled, last = float(rows.errors(network, theta)[0].mean()), 0, steps
     # Checks are denser early on, where noisy data has its best fit.
     checks = {math.ceil(steps * (check / _CHECKS) ** 1.5) for check in range(1, _CHECKS + 1)}
     for step in progress_bar("Training", range(1, steps + 1)):
-        schedule = min(1.0, step / _WARM_UP_STEPS) * _cosine((step - 1) / steps)
-        adam.step([loss_gradient(network, theta, rows, next(batches))], rate * schedule)
+        schedule = min(1.0, step / _WARM_UP_STEPS, 5 * (last - step + 1) / last)
+        gradient = loss_gradient(network, theta, rows, next(batches))
+        adam.step([gradient], rate * schedule * _cosine((step - 1) / steps))
         average.lerp_(theta, max(1 / _AVERAGED_STEPS, 4 / (step + 3)))
-        if step in checks:
+        if step in checks or step == last:
             error = float(rows.errors(network, average)[0].mean())
-            if error < least:
-                least, best = error, average.clone()
-            worse = worse + 1 if error > 1.05 * least else 0
-            if worse >= _PATIENCE and step > steps / 3:
-                break
+            stalled = stalled + 1 if error > (1 - _PROGRESS) * least else 0
+            if error <= (1 + _PROGRESS) * least:  # Of equals, the later is the more settled.
+                least, best = min(least, error), average.clone()
+            if stalled >= _PATIENCE and step > steps / 4:
+                last = min(last, math.ceil(1.25 * step))
+        if step == last:
+            break
     return best, step
 
 

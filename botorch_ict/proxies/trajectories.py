@@ -42,8 +42,8 @@ def point_sets(
     domain: Domain,
     config: ICTConfig,
     random: Random,
-) -> Iterator[Tensor]:
-    """Yield the `M x k` proxy inputs of each fine-tuning step, following the changing ensemble.
+) -> Iterator[tuple[Tensor, Tensor]]:
+    """Yield each step's `M x d` points and `M x k` proxy inputs, following the changing ensemble.
 
     With safeguards the trajectories move in the space and the points are valid designs. Without,
     both are free in the standardized coordinates, as in the paper.
@@ -58,14 +58,14 @@ def point_sets(
         random: The source of the noise.
     """
     starts, weights = choose_starts(targets, config.trajectories, random)
-    guarded, coordinates = config.safeguards, ensemble.coordinates
+    guarded, coordinates = config.safeguards, ensemble.features.coordinates
 
     def position(designs: Tensor) -> Tensor:
         return domain.project(designs.double()) if guarded else coordinates(transform(designs))
 
     def inputs(points: Tensor) -> Tensor:
-        U = coordinates(transform(points.to(X))) if guarded else points
-        return coordinates.features(U.float())
+        designs = transform(points.to(X)) if guarded else coordinates.inverse(points)
+        return ensemble.features(designs, torch.float32)
 
     def objective(points: Tensor) -> Tensor:
         predictions = ensemble.network.predict(ensemble.theta, inputs(points))
@@ -84,6 +84,8 @@ def point_sets(
         if config.sample_around == "data":
             centres = position(X[random.integers(len(X), config.samples)])
         if guarded:
-            yield inputs(domain.jitter(centres, config.noise, random))
+            designs = domain.jitter(centres, config.noise, random)
+            yield designs, inputs(designs)
         else:
-            yield inputs(centres + config.noise * random.normal(*centres.shape))
+            U = centres + config.noise * random.normal(*centres.shape)
+            yield coordinates.inverse(U), inputs(U)

@@ -1,4 +1,4 @@
-"""The standardized coordinates in which the proxies see designs."""
+"""Standardized coordinates, in which the paper's walks take place."""
 
 from typing import Self
 
@@ -15,27 +15,25 @@ class Coordinates(FittedState):
 
     Attributes:
         kept: The `k` columns that vary.
-        curved: Those of the `k` coordinates that `features` gives a square.
-        limit: Where `features` cuts off the others.
+        graded: Those of the `k` coordinates that have more than two values.
     """
 
     centre: Tensor
     scale: Tensor
     kept: Tensor
     base: Tensor
-    curved: Tensor
-    limit: Tensor
+    graded: Tensor
 
     def __init__(self) -> None:
-        super().__init__("centre", "scale", "kept", "base", "curved", "limit")
+        super().__init__("centre", "scale", "kept", "base", "graded")
 
     def fit(self, X: Tensor, *, plain: bool, logits: OneHotColumns | None = None) -> Self:
         """Standardize the columns of `n x d` rows, without a copy of them.
 
         Args:
             X: The rows.
-            plain: Only standardize, as the paper does. Otherwise two-valued columns are scaled by
-                their range, since standardizing magnifies rare letters, and the rest are curved.
+            plain: Standardize all columns, as the paper does. Otherwise the two-valued ones are
+                scaled by their range, since standardizing magnifies rare letters.
             logits: Sites to encode as the paper does: log(0.6 × one-hot + 0.4 / C), less the
                 first letter's. That is a multiple of the one-hot value less the first letter's,
                 and the multiple cancels on standardizing.
@@ -56,10 +54,8 @@ class Coordinates(FittedState):
         deviation = (squares / len(X) - (total / len(X)).square()).clamp_min(0).sqrt()
         self.centre = origin + total / len(X)
         self.kept = (deviation > 0).nonzero().flatten()
-        scale = deviation.where(graded | plain, (high - low) / 2)
-        self.scale = scale.where(deviation > 0, 1.0)
-        self.curved = (graded[self.kept] & (not plain)).nonzero().flatten()
-        self.limit = self.scale.new_tensor(torch.inf if plain else 4.0)
+        self.scale = deviation.where(graded | plain, (high - low) / 2).where(deviation > 0, 1.0)
+        self.graded = graded[self.kept].nonzero().flatten()
         return self
 
     def forward(self, X: Tensor) -> Tensor:
@@ -71,19 +67,6 @@ class Coordinates(FittedState):
         """Map `n x k` coordinates to `n x d` points. With logits, their argmax is the design."""
         full = self.centre.new_zeros(len(U), len(self.centre)).index_copy(1, self.kept, U.double())
         return full * self.scale + self.centre
-
-    def features(self, U: Tensor) -> Tensor:
-        """Map `... x k` coordinates to the proxies' inputs.
-
-        A curved coordinate has its tails compressed and gains a saturating square. An MLP is slow
-        to learn a bend in each of many inputs, and without one its optimum lies in a corner.
-        """
-        bounded = U.clamp(-self.limit, self.limit)
-        if not len(self.curved):
-            return bounded
-        soft = 2 * torch.asinh(U.index_select(-1, self.curved) / 2)
-        square = 3.6 * torch.tanh(soft.square() / 3) - 1
-        return torch.cat([bounded.index_copy(-1, self.curved, soft), square], -1)
 
     def _relative(self, X: Tensor) -> Tensor:
         X = X.double()

@@ -1,6 +1,7 @@
 """Argument checks whose errors name the argument and the cause."""
 
 import math
+import re
 from numbers import Integral, Real
 
 import torch
@@ -89,3 +90,13 @@ def check_positive(name: str, values: Tensor) -> None:
         kind = "NaN" if math.isnan(value) else "zero" if value == 0 else f"{value:g}"
         kind = f"negative ({kind})" if value < 0 else kind
         raise ValueError(f"{name} is {kind}; a cost must be positive and finite.")
+
+
+def check_device(device: torch.device | str) -> torch.device:
+    """Require the CPU or a CUDA device that this machine has."""
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", str(device)):
+        raise ValueError(f"device must be cpu, cuda or cuda:N, got {str(device)!r}.")
+    device = torch.device(device)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise ValueError(f"device is {device}, but PyTorch finds no such GPU here.")
+    return device

@@ -14,12 +14,20 @@ import torch
 PathLike = str | os.PathLike[str]
 
 
-@contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a scratch path that replaces `path` only if the block succeeds."""
+def check_writable(path: PathLike) -> None:
+    """Require a path in an existing folder that is free or holds an ordinary file."""
     target = Path(path).resolve()
     if not target.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {target.parent} does not exist.")
+    if target.exists() and not target.is_file():
+        raise OSError(f"Cannot write {path}: it is a folder or a device, not a file.")
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` only if the block succeeds."""
+    check_writable(path)
+    target = Path(path).resolve()
     with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as folder:
         scratch = Path(folder, target.name)
         yield scratch

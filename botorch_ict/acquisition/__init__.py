@@ -1,0 +1,1 @@
+"""Cost-aware acquisition functions, for any BoTorch model."""

@@ -1,0 +1,72 @@
+"""Spend a budget on a Python function in one call."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from botorch_ict.optim.budgeted import BudgetedOptimizer
+from botorch_ict.utils.files import PathLike
+from botorch_ict.utils.progress import progress_bar
+
+
+def optimize_with_budget(
+    objective: Callable[[Tensor], Any],
+    bounds: Tensor,
+    budget: float,
+    *,
+    catch: tuple[type[Exception], ...] = (),
+    checkpoint: PathLike | None = None,
+    **options: Any,
+) -> BudgetedOptimizer:
+    """Maximize `objective` until the budget is spent, and return the finished optimizer.
+
+    Args:
+        objective: Takes one design of `d` numbers. It returns a value and a cost, or just a value:
+            then the cost is a given `cost_model`'s, or else its wall time in seconds. A value of
+            NaN or `None` is a failure.
+        bounds: The `2 x d` box.
+        budget: The total cost to spend.
+        catch: Exceptions that count as failures and do not end the run.
+        checkpoint: A file that is saved after each evaluation, and resumed from if it exists.
+        **options: Those of `BudgetedOptimizer`.
+    """
+    optimizer = BudgetedOptimizer(bounds, budget, **options)
+    if checkpoint is not None and Path(checkpoint).exists():
+        saved = BudgetedOptimizer.load(checkpoint, cost_model=optimizer.cost_model, device=bounds.device)
+        if saved.budget != optimizer.budget or saved.bounds.tolist() != bounds.tolist():
+            raise ValueError(f"{checkpoint} is from a run with other bounds or another budget.")
+        optimizer = saved
+    elif checkpoint is not None:
+        optimizer.save(checkpoint)  # A path that cannot be written fails before anything is paid.
+    timed = False
+    with progress_bar("Budget", total=budget) as bar:
+        while not optimizer.done:
+            X = optimizer.ask()
+            start = _clock()
+            try:
+                result = objective(X[0].clone())
+            except catch:
+                result = None
+            seconds = max(_clock() - start, 1e-9)
+            value, cost = result if isinstance(result, tuple) else (result, None)
+            timed |= result is not None and cost is None
+            if cost is None and optimizer.cost_model is None:
+                # A failure without a cost, from an objective that reports costs, gets the usual one.
+                paid = optimizer.history.cost[optimizer.history.succeeded]
+                cost = seconds if timed or not len(paid) else paid.median()
+            optimizer.tell(X, math.nan if value is None else value, cost)
+            if checkpoint is not None:
+                optimizer.save(checkpoint)
+            bar.update(min(optimizer.spent, budget) - bar.n)
+    return optimizer
+
+
+def _clock() -> float:
+    if torch.cuda.is_initialized():
+        torch.cuda.synchronize()  # Queued kernels are part of the cost.
+    return time.perf_counter()

@@ -1,0 +1,1 @@
+"""A DataFrame or a file in, a DataFrame and a report out."""
