@@ -46,7 +46,9 @@ def data(name: str, folder: str, seed: int) -> tuple[Tensor, Tensor, object]:
 def errors(model: object, X: Tensor, Y: Tensor) -> tuple[Tensor, Tensor]:
     """The errors of the predictions, and their predicted deviations."""
     posteriors = [model.posterior(chunk, observation_noise=True) for chunk in X.split(1000)]
-    mean, variance = (torch.cat([getattr(p, part) for p in posteriors]) for part in ("mean", "variance"))
+    mean, variance = (
+        torch.cat([getattr(p, part) for p in posteriors]) for part in ("mean", "variance")
+    )
     return Y - mean, variance.sqrt()
 
 
@@ -110,15 +112,35 @@ def main() -> None:
     arguments.add_argument("table", choices=["coverage", "gp"])
     arguments.add_argument("--cap", type=float, help="seconds for a GP's fit (default: 300 or 30)")
     args = arguments.parse_args()
-    folder, options = str(args.data / "landscapes"), {"workers": args.workers, "resume": args.resume}
+    folder, options = (
+        str(args.data / "landscapes"),
+        {"workers": args.workers, "resume": args.resume},
+    )
     if args.table == "coverage":
-        seeds, cases = range(3 if args.full else 1), [(r, h) for h in (False, True) for r in (200, 5000)]
+        seeds, cases = (
+            range(3 if args.full else 1),
+            [(r, h) for h in (False, True) for r in (200, 5000)],
+        )
         sizes = dict.fromkeys(FUNCTIONS, 10_000) | TABLES
         # A small table trains on at most three quarters of its rows.
-        jobs = [(t, min(r, size * 3 // 4), h, s, folder) for t, size in sizes.items() for r, h in cases for s in seeds]
+        jobs = [
+            (t, min(r, size * 3 // 4), h, s, folder)
+            for t, size in sizes.items()
+            for r, h in cases
+            for s in seeds
+        ]
         values = iter(run_jobs(coverage, jobs, **options))
-        rows = [[t, *(format_mean([100 * next(values) for _ in seeds], 1) for _ in cases)] for t in sizes]
-        header = ["Coverage (%)", "200 rows", "5,000 rows", "200, better rows", "5,000, better rows"]
+        rows = [
+            [t, *(format_mean([100 * next(values) for _ in seeds], 1) for _ in cases)]
+            for t in sizes
+        ]
+        header = [
+            "Coverage (%)",
+            "200 rows",
+            "5,000 rows",
+            "200, better rows",
+            "5,000, better rows",
+        ]
     else:
         cap = args.cap or (300 if args.full else 30)
         cases = [(t, r) for r in (2000, 20_000) for t, size in TABLES.items() if size > r]

@@ -29,13 +29,17 @@ def baseline_step(task: CostTask, method: str, X: Tensor, Y: Tensor, cost: Tenso
     if pool is not None and len(X):
         pool = pool[torch.cdist(pool, X).amin(1) > 1e-6]
     if method == "random" or len(X) < 3:
-        return torch.rand(1, task.dim).to(X) if pool is None else pool[torch.randint(len(pool), (1,))]
+        return (
+            torch.rand(1, task.dim).to(X) if pool is None else pool[torch.randint(len(pool), (1,))]
+        )
     model = fit_gp(X, Y, task.bounds)
     acqf = LogExpectedImprovement(model, Y.max())
     if method == "eipu-tutorial":  # A GP on log cost, and α falling with the step count.
         log_cost = fit_gp(X, cost.log(), task.bounds)
         alpha = max(0.0, 1 - (len(X) - 3) / 25)
-        acqf = ExpectedImprovementWithCost(model, Y.max(), lambda x: log_cost.posterior(x).mean.exp(), alpha)
+        acqf = ExpectedImprovementWithCost(
+            model, Y.max(), lambda x: log_cost.posterior(x).mean.exp(), alpha
+        )
     if pool is not None:
         return optimize_acqf_discrete(acqf, 1, pool)[0]
     return optimize_acqf(acqf, task.bounds, q=1, num_restarts=8, raw_samples=512)[0]
@@ -87,10 +91,15 @@ def main() -> None:
     jobs = [(t, m, s, str(args.data / "costs")) for m in methods for t in TASKS for s in seeds]
     results = run_jobs(run, jobs, workers=args.workers, resume=args.resume)
     runs = {job[:3]: result for job, result in zip(jobs, results, strict=True)}
-    regret = {(t, m): np.array([runs[t, m, s]["regret"] for s in seeds]) for t in TASKS for m in methods}
+    regret = {
+        (t, m): np.array([runs[t, m, s]["regret"] for s in seeds]) for t in TASKS for m in methods
+    }
     draws = [list(seeds), *np.random.default_rng(0).integers(len(seeds), size=(500, len(seeds)))]
     savings = np.array(
-        [[[saving(regret[t, m][d], regret[t, "logei"][d]) for d in draws] for m in methods[1:]] for t in TASKS]
+        [
+            [[saving(regret[t, m][d], regret[t, "logei"][d]) for d in draws] for m in methods[1:]]
+            for t in TASKS
+        ]
     )
     rows = [
         [name, *(f"{cell[0]:.0%} ± {100 * cell[1:].std():.0f}" for cell in row)]

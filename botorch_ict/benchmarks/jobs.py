@@ -25,7 +25,7 @@ def run_jobs(
     Args:
         function: Returns something that JSON can hold.
         jobs: Argument tuples, whose `repr` identifies the job.
-        workers: joblib's `n_jobs`.
+        workers: joblib's `n_jobs`; by default one process, or all of a Dask cluster.
         resume: A folder for finished results. Jobs found there are not run again. Only the calling
             process writes to it, so workers need no shared disk.
     """
@@ -39,6 +39,8 @@ def run_jobs(
             i: json.loads(p.read_bytes())["result"] for i, p in enumerate(paths) if p.exists()
         }
     todo = [i for i in range(len(jobs)) if i not in results]
+    backend, configured = joblib.parallel.get_active_backend()
+    workers = workers or (backend.default_n_jobs if configured in (None, 1) else configured)
     parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
     finished = parallel(joblib.delayed(_numbered)(i, function, jobs[i]) for i in todo)
     for i, result in progress_bar("Running", finished, len(todo)):

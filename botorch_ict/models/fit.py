@@ -96,7 +96,9 @@ def fit_ict_model(
     anchors = fit_residuals(work.predictor, X, targets, noise, rows, theta, fallback, calibration)
     guard = work.folds == SEEN_BY_NONE
     work.untouched_rows = (guard & ~torch.isin(keys, keys[anchors])).nonzero().flatten()
-    before, after = (float(rows.errors(network, t)[1].mean().sqrt()) for t in (theta, ensemble.theta))
+    before, after = (
+        float(rows.errors(network, t)[1].mean().sqrt()) for t in (theta, ensemble.theta)
+    )
     trust = float(work.predictor.process.trust.mean())
     summary = FitSummary(len(X), trained, steps, kept, before, after, trust)
     work.fit_record = targets.new_tensor(astuple(summary))

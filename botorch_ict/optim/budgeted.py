@@ -87,7 +87,11 @@ class BudgetedOptimizer:
             check_number("price", price, positive=True)
         if max_evaluations is not None:
             check_count("max_evaluations", max_evaluations)
-        self.bounds, self.budget, self.seed = bounds.detach().clone(), float(budget), resolve_seed(seed)
+        self.bounds, self.budget, self.seed = (
+            bounds.detach().clone(),
+            float(budget),
+            resolve_seed(seed),
+        )
         self.cost_model, self.rule, self.model = cost_model, rule, model
         self.price = None if price is None else float(price)
         self.max_evaluations = None if max_evaluations is None else int(max_evaluations)
@@ -132,7 +136,11 @@ class BudgetedOptimizer:
             return "every choice has been tried"
         if not len(self._options.X):
             return "the remaining budget is unlikely to cover any design"
-        if self.price is not None and not self._is_initial and self._best_rate <= math.log(self.price):
+        if (
+            self.price is not None
+            and not self._is_initial
+            and self._best_rate <= math.log(self.price)
+        ):
             return "no design's expected improvement is worth its cost"
         return None
 
@@ -173,7 +181,9 @@ class BudgetedOptimizer:
         for x in X.to(self._box):
             gaps = ((self.pending - x) / side).abs().amax(1)
             if len(gaps) and gaps.min() <= (_SAME_DESIGN if self.choices is None else 1e-6):
-                self.pending = self.pending[torch.arange(len(gaps), device=x.device) != gaps.argmin()]
+                self.pending = self.pending[
+                    torch.arange(len(gaps), device=x.device) != gaps.argmin()
+                ]
         self._forget()
 
     def save(self, path: PathLike) -> None:
@@ -182,13 +192,23 @@ class BudgetedOptimizer:
         content = {
             "arguments": {name: getattr(self, name) for name in names},
             "given_cost": self.cost_model is not None,
-            "state": [list(self.offline), list(self.history), self.pending, self._asked, self._initial_cost],
+            "state": [
+                list(self.offline),
+                list(self.history),
+                self.pending,
+                self._asked,
+                self._initial_cost,
+            ],
         }
         write_archive(path, "BudgetedOptimizer", FORMAT_VERSION, content)
 
     @classmethod
     def load(
-        cls, path: PathLike, *, cost_model: CostLike | None = None, device: torch.device | str = "cpu"
+        cls,
+        path: PathLike,
+        *,
+        cost_model: CostLike | None = None,
+        device: torch.device | str = "cpu",
     ) -> Self:
         """Resume a saved run, with its cost model again if it was given one."""
         content = read_archive(path, "BudgetedOptimizer", FORMAT_VERSION, device)
@@ -206,7 +226,9 @@ class BudgetedOptimizer:
         if math.isnan(self._initial_cost):
             self._initial_cost = self.budget - options.available
         left = min(1.0, options.available / (self.budget - self._initial_cost))
-        return options.maximize(acquisition(self.rule, *self._surrogate, options, left, self.pending))[0]
+        return options.maximize(
+            acquisition(self.rule, *self._surrogate, options, left, self.pending)
+        )[0]
 
     def _forget(self, *more: str) -> None:
         """Drop what was derived from a state that has changed."""

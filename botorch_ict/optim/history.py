@@ -37,7 +37,9 @@ class History(NamedTuple):
         return self.cost[:, 0].cumsum(0), best.where(best.isfinite(), torch.nan)
 
 
-def checked_history(like: Tensor, X: Tensor, Y: Tensor | float, cost: Tensor | float | None = None) -> History:
+def checked_history(
+    like: Tensor, X: Tensor, Y: Tensor | float, cost: Tensor | float | None = None
+) -> History:
     """Check a user's evaluations, and copy them to the dtype and device of the `... x d` `like`."""
     check_matrix("X", X, columns=like.shape[-1])
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import torch
 from botorch.acquisition import AcquisitionFunction
-from botorch.exceptions import OptimizationWarning
 from botorch.generation.gen import gen_candidates_scipy
 from torch import Tensor
 
@@ -88,7 +87,8 @@ class Options:
 
             low, side = self.bounds[0], self.bounds[1] - self.bounds[0]
             starts = X[values.topk(min(len(X), _RESTARTS)).indices, None]
-            with warnings.catch_warnings(action="ignore", category=OptimizationWarning):
+            # A line search that ends early is no matter here, and BoTorch overrides any filter.
+            with warnings.catch_warnings(record=True):
                 ends, _ = gen_candidates_scipy(
                     ((starts - low) / side).nan_to_num(0.0),
                     lambda unit: penalized(low + side * unit),

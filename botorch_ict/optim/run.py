@@ -37,7 +37,9 @@ def optimize_with_budget(
     """
     optimizer = BudgetedOptimizer(bounds, budget, **options)
     if checkpoint is not None and Path(checkpoint).exists():
-        saved = BudgetedOptimizer.load(checkpoint, cost_model=optimizer.cost_model, device=bounds.device)
+        saved = BudgetedOptimizer.load(
+            checkpoint, cost_model=optimizer.cost_model, device=bounds.device
+        )
         if saved.budget != optimizer.budget or saved.bounds.tolist() != bounds.tolist():
             raise ValueError(f"{checkpoint} is from a run with other bounds or another budget.")
         optimizer = saved

@@ -67,7 +67,9 @@ class Features(FittedState):
 
     def matches(self, other: Self) -> bool:
         """Whether both make the same inputs of the same columns."""
-        ours, theirs = ((f.coordinates.kept, f.coordinates.graded, f.triplets) for f in (self, other))
+        ours, theirs = (
+            (f.coordinates.kept, f.coordinates.graded, f.triplets) for f in (self, other)
+        )
         return all(map(torch.equal, ours, theirs))
 
     def _features(self, X: Tensor, dtype: torch.dtype) -> Tensor:

@@ -61,6 +61,7 @@ class DesignSpace:
         feasible: Takes one design, as a dict from name to value, and says if it may be proposed.
 
     Example:
+        >>> from botorch_ict import Continuous, Sequence
         >>> space = DesignSpace([Sequence("dna", 2, "ACGT"), Continuous("dose", 0, 5)])
         >>> space.encode({"dna": ["AT"], "dose": [1.5]}).tolist()
         [[1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.5]]

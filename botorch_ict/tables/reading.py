@@ -108,7 +108,6 @@ class Reader:
                 skip_blank_lines=False,
                 keep_default_na=False,
                 na_values=[""],
-                float_precision="round_trip",
                 low_memory=False,
                 chunksize=_CHUNK_CELLS // len(names) + 1,
             ):

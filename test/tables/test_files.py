@@ -1,0 +1,126 @@
+"""Files as people save them."""
+
+import gzip
+
+import pandas as pd
+import pytest
+import torch
+
+from botorch_ict.tables import limits
+from botorch_ict.tables.cells import protect, unprotect
+from botorch_ict.tables.experiments import read_experiments
+from botorch_ict.tables.reading import Reader
+
+CLEAN = """Y,solvent,dna,hot,y
+0.5,None,ACGT,True,1.25
+1.75,NA,CCGT,False,2.5
+2.25,water,ACGA,True,-3.5
+3.5,NA,TCGT,False,4.0
+4.125,None,AGGT,True,
+5.5,water,ACTT,False,6.75
+"""
+
+
+def load(path, target="y", **options):
+    table = Reader([target], ["dna"], **options).read(path)
+    return read_experiments(table, [target], sequences=["dna"])
+
+
+def written(tmp_path, content, name="table.csv"):
+    (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return tmp_path / name
+
+
+def assert_same(first, second):
+    assert first.space.variables == second.space.variables
+    for field in ("X", "Y", "pending"):
+        assert torch.equal(getattr(first, field), getattr(second, field))
+
+
+def test_the_clean_file_means_what_it_says(tmp_path):
+    data = load(written(tmp_path, CLEAN))
+    assert data.Y.flatten().tolist() == [1.25, 2.5, -3.5, 4.0, 6.75]
+    pending = {name: values[0] for name, values in data.space.decode(data.pending).items()}
+    assert pending == {"Y": 4.125, "solvent": "None", "dna": "AGGT", "hot": True}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        "Screen 7, second try\n\n" + CLEAN,
+        "y,,,,\n,,,,\n" + CLEAN.replace("\n3.5", "\n\n,,,,\n3.5") + "\n\n",
+        CLEAN.replace("\n", ",\n"),
+        CLEAN.replace("CCGT", "ccgt").replace("True", "TRUE"),
+        "".join(",".join(f'"{c}"' for c in line.split(",")) + "\n" for line in CLEAN.splitlines()),
+        "".join(f"{i - 1 if i else ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+    ],
+)
+def test_a_variant_reads_as_the_clean_file(content, tmp_path):
+    assert_same(load(written(tmp_path, content)), load(written(tmp_path, CLEAN, "clean.csv")))
+
+
+def test_other_formats_read_as_the_clean_file(tmp_path):
+    clean = written(tmp_path, CLEAN)
+    frame = pd.read_csv(clean, keep_default_na=False, na_values=[""])
+    frame.to_parquet(tmp_path / "t.parquet")
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2)
+    packed = written(tmp_path, gzip.compress(CLEAN.encode()), "t.csv.gz")
+    for source in (
+        frame,
+        frame.convert_dtypes(),
+        packed,
+        tmp_path / "t.parquet",
+        tmp_path / "t.xlsx",
+    ):
+        assert_same(load(source), load(clean))
+    assert_same(
+        load(written(tmp_path, CLEAN.encode("utf-16"), "u.csv"), encoding="utf-16"), load(clean)
+    )
+
+
+def test_names_match_in_any_case_and_typos_get_suggestions(tmp_path):
+    path = written(tmp_path, CLEAN.replace(",y\n", ",Yield\n"))
+    assert load(path, "yield").targets == ["Yield"]
+    with pytest.raises(ValueError, match="Did you mean 'Yield'"):
+        load(path, "yeild")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (CLEAN.replace("2.25", "n.d."), "Column 'Y', row 4, holds 'n.d.'"),
+        ("Title\n\n" + CLEAN.replace("2.25", "<0.1"), "Column 'Y', row 6, holds '<0.1'"),
+        (CLEAN.replace("2.25", ""), "Column 'Y', row 4, is empty"),
+        (CLEAN.replace("2.25", "inf"), "Column 'Y', row 4"),
+        (CLEAN.replace("2.25", '"1,234"'), "row 4, holds '1,234'"),
+        (CLEAN.replace("-3.5", "failed"), "Column 'y', row 4, holds 'failed'"),
+        (CLEAN.replace("TCGT", "TCG"), "Column 'dna', row 5.*equal length"),
+        (CLEAN.replace("hot", "solvent"), "more than one column named 'solvent'"),
+        (CLEAN.replace("water", "wässer").encode("cp1252"), "--encoding"),
+        (CLEAN.encode("utf-16-le"), "--encoding"),
+        (CLEAN.splitlines()[0], "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_a_fault_is_named(content, message, tmp_path):
+    with pytest.raises(ValueError, match=message):
+        load(written(tmp_path, content))
+
+
+@pytest.mark.parametrize(("limit", "size"), [("rows", 5), ("encoded columns", 20)])
+def test_tables_past_a_limit_are_refused(limit, size, tmp_path, monkeypatch):
+    monkeypatch.setitem(limits.LIMITS, limit, size)
+    with pytest.raises(ValueError, match=f"Too many {limit}"):
+        load(written(tmp_path, CLEAN))
+
+
+@pytest.mark.parametrize("text", ["=A1", "+1", "-", "@x", "'=A1", "'plain", "a=b"])
+def test_protection_from_formulas_is_reversible(text):
+    assert protect(text)[0] not in "=+-@"
+    assert unprotect(protect(text)) == text
