@@ -33,7 +33,7 @@ def load_task(
     if functions.NAME.fullmatch(base):
         task = function_task(base, seed)
     elif base in _SPECS or Path(base).is_file():
-        task = _read(base, data_dir and Path(data_dir), python)
+        task = _read(base, None if data_dir is None else Path(data_dir), python)
         if base not in _SPECS:
             percentile, rows = percentile or 50, rows or SUBSAMPLE
     else:

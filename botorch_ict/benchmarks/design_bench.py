@@ -137,7 +137,7 @@ def _table(x: np.ndarray, y: np.ndarray, letters: int) -> Predict:
 
 
 def _forests(x: np.ndarray, y: np.ndarray) -> Predict:
-    """Design-Bench fits one forest to 1,000 unseeded rows; this is the mean of several seeded ones."""
+    """Design-Bench fits a forest to 1,000 unseeded rows. This averages several seeded ones."""
     forest = require("sklearn.ensemble", "bench").RandomForestRegressor
     fitted = []
     for seed in range(_FORESTS):

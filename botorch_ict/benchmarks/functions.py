@@ -1,6 +1,8 @@
 """Standard test functions on the unit cube, with the optimum moved away from the centre."""
 
 import re
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from botorch import test_functions
@@ -9,7 +11,7 @@ from torch import Tensor
 from botorch_ict.utils.checks import check_choice
 from botorch_ict.utils.random import Random
 
-FUNCTIONS = {
+FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ackley": test_functions.Ackley,
     "branin": lambda dim: test_functions.Branin(),
     "griewank": test_functions.Griewank,
@@ -23,7 +25,7 @@ NAME = re.compile(rf"({'|'.join(FUNCTIONS)})(\d+)(?:-(off|face|corner))?")
 
 
 class MovedFunction:
-    """A test function to maximize on the unit cube, shifted so that its optimum is at a seeded place.
+    """A test function to maximize on the unit cube, with its optimum moved to a seeded place.
 
     Most test functions peak near the centre of their box, which flatters any pull inwards.
 

@@ -86,7 +86,7 @@ class Ensembled:
 
 
 def gaussian_process(data: Offline, n: int, seed: int) -> Tensor:
-    """Our search on the mean of a `SingleTaskGP`, fitted to 1,000 random rows for at most a minute."""
+    """Our search on the mean of a `SingleTaskGP`, fitted to 1,000 rows for at most a minute."""
     X, Y = data.X.double(), data.Y.double()
     rows = Random(seed, X.device).permutation(len(X))[:_GP_ROWS]
     with manual_seed(seed):

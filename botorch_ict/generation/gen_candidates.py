@@ -60,8 +60,8 @@ def gen_candidates_ict(
     bounds = torch.stack([side.expand(q, d).flatten() for side in sides])
     check_bounds("bounds", bounds)
     frozen = torch.zeros(q, d, dtype=torch.bool, device=X.device)
-    for column, value in (fixed_features or {}).items():
-        X[..., column] = torch.as_tensor(value, dtype=X.dtype, device=X.device).reshape(-1, 1)
+    for column, fixed in (fixed_features or {}).items():
+        X[..., column] = torch.as_tensor(fixed, dtype=X.dtype, device=X.device).reshape(-1, 1)
         frozen[:, column] = True
     X, frozen = X.flatten(1), frozen.flatten()
     rounded, box = X.to(initial_conditions), bounds.to(initial_conditions)

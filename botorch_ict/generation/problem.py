@@ -126,7 +126,7 @@ class Problem:
         return Pool(X[rows], self.score(X[rows]), labels)
 
     def starts(self, count: int) -> Tensor:
-        """`count` designs: the best measured ones, moved into the space, and then their neighbours."""
+        """`count` designs: the best measured ones, moved into the space, then neighbours."""
         domain, rows = self.domain, self.measured.promising
         best = rows[self.score(rows).argsort(descending=True, stable=True)[: 8 * count]]
         X = domain.snap(best.double())

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import TypeAlias
 
 import torch
 from botorch.models.model import Model
@@ -14,7 +15,7 @@ from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import map_rows
 from botorch_ict.utils.state import FittedState
 
-CostLike = Callable[[Tensor], Tensor] | Model
+CostLike: TypeAlias = Callable[[Tensor], Tensor] | Model
 
 _KERNEL_ROWS = 256
 _GP_ROWS = 1024

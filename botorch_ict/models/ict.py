@@ -49,6 +49,8 @@ class ICTModel(FittedState, Model, FantasizeMixin):
     """
 
     likelihood = None  # `FantasizeMixin` looks here for fixed noise; the posterior supplies it.
+    outcome_transform: OutcomeTransform
+    input_transform: InputTransform
     train_X: Tensor
     train_Y: Tensor
     train_Yvar: Tensor | None
@@ -99,7 +101,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         """What the fit did."""
         self.check_fitted()
         record = self.fit_record.tolist()
-        return FitSummary(*map(int, record[:4]), *record[4:])  # type: ignore[call-arg]
+        return FitSummary(*map(int, record[:4]), *record[4:])
 
     def check_fitted(self) -> None:
         """Raise unless the model has been fitted."""
@@ -141,7 +143,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         return self.predictor.mean(self._points(X)).to(X)
 
     def member_predictions(self, X: Tensor) -> Tensor:
-        """Each proxy's predictions at `... x n x d` designs: `members x ... x n x m`, in Y's units."""
+        """Each proxy's predictions at `n x d` designs, as `members x n x m` in Y's units."""
         points = self._points(X)
         Y = self.predictor.members(points.flatten(0, -2)).unflatten(1, points.shape[:-1])
         if hasattr(self, "outcome_transform"):

@@ -22,7 +22,8 @@ class ResidualProcess(FittedState):
     Proxies agree even where they all extrapolate, so a prediction beyond the anchors' outcomes is
     also uncertain by half its excess.
 
-    All work is in float64 and standardized outcomes, and the factorization is done once, at the fit.
+    All work is in float64 and standardized outcomes. GPyTorch's exact GP would factorize again for
+    each proxy, and costs several times as much per call at this size.
 
     Attributes:
         trust: `m x 1` weights, from 0 to 1, of the proxies in the prior mean.

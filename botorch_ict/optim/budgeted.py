@@ -260,7 +260,7 @@ class BudgetedOptimizer:
 
     @cached_property
     def _cost_model(self) -> Any:
-        """The given one, or one learned from successes if any: a failure may have been cut short."""
+        """The given one, or one learned from any successes: a failure may have ended early."""
         if self.cost_model is not None:
             given, dtype = self.cost_model, self._dtype
             return given if dtype == torch.float64 else lambda X: evaluate_cost(given, X.to(dtype))

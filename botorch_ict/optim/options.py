@@ -56,7 +56,7 @@ class Options:
         return cautious[:, 0] - math.log(self.available) - 1e-12
 
     def cheap_and_far(self, taken: Tensor, random: Random) -> Tensor:
-        """The next point of the initial design: the centre first, then a cheap one far from `taken`.
+        """The next initial design: the centre first, then a cheap one far from `taken`.
 
         It is the one left if the dearest and the nearest are struck out in turn (Lee et al., 2020).
         """

@@ -58,7 +58,7 @@ def optimize_with_budget(
             value, cost = result if isinstance(result, tuple) else (result, None)
             timed |= result is not None and cost is None
             if cost is None and optimizer.cost_model is None:
-                # A failure without a cost, from an objective that reports costs, gets the usual one.
+                # Where the objective reports costs, a failure without one gets the median.
                 paid = optimizer.history.cost[optimizer.history.succeeded]
                 cost = seconds if timed or not len(paid) else paid.median()
             optimizer.tell(X, math.nan if value is None else value, cost)

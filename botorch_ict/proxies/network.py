@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -11,7 +12,7 @@ from torch.nn import functional
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import map_rows
 
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
     "relu": (functional.relu, lambda grad, z: torch.ops.aten.threshold_backward(grad, z, 0)),
     "silu": (functional.silu, torch.ops.aten.silu_backward),
 }
@@ -81,7 +82,7 @@ class Pass:
         self.output = torch.baddbmm(bias, self._inputs[-1], weight)
 
     def errors(self, targets: Tensor) -> list[Tensor]:
-        """Each layer's `E x n x out` errors δ, where a point's loss ℓᵢ is its mean squared error."""
+        """Each layer's `E x n x out` errors δ, a point's loss ℓᵢ being its mean squared error."""
         errors = [(self.output - targets) * (2 / targets.shape[-1])]
         for (weight, _), z in zip(self._layers[:0:-1], self._sums[::-1], strict=True):
             errors.insert(0, self._activation_backward(errors[0] @ weight.mT, z))

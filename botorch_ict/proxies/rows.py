@@ -86,14 +86,17 @@ class Rows:
     warp: Warp
 
     def batches(self, size: int, random: Random) -> Iterator[Tensor]:
-        """Yield `E x size` row numbers for ever: each proxy's own rows, epoch after epoch."""
+        """Yield `E x size` row numbers for ever: each proxy's own rows, epoch after epoch.
+
+        All batches have one size, at most the rows there are; an epoch's remainder is dropped.
+        """
         unseen = unseen_mask(self.folds, self.members)
         length = int((~unseen).sum(1).min())
-        epochs = max(1, 4096 // length)
+        size, epochs = min(size, length), max(1, 4096 // length)
         while True:
             order = (random.uniform(epochs, *unseen.shape) + unseen).argsort(-1)
-            for epoch in order[..., :length]:
-                yield from epoch.tensor_split(-(-length // size), 1)
+            for epoch in order[..., : length // size * size]:
+                yield from epoch.split(size, 1)
 
     def held_out(self, network: Network, theta: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """`E x h x m` predictions on the held-out rows, their targets, and `unseen_mask`."""

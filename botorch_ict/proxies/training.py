@@ -12,6 +12,7 @@ from botorch_ict.proxies.rows import SEEN_BY_NONE, Rows
 from botorch_ict.utils.adam import Adam
 from botorch_ict.utils.progress import progress_bar
 from botorch_ict.utils.random import Random
+from botorch_ict.utils.replay import Replay
 
 _CHECKS = 25
 _PATIENCE = 5
@@ -54,7 +55,7 @@ def train(
     if config.epochs is None:
         steps = math.ceil(share * min(max(20 * math.sqrt(n), 100), 6000))
         return _train_for_budget(network, theta.clone(), rows, batches, rate, steps)
-    epoch = math.ceil(int((rows.folds != SEEN_BY_NONE).sum()) / size)
+    epoch = max(1, int((rows.folds != SEEN_BY_NONE).sum()) // size)
     epochs = math.ceil(share * config.epochs)
     return _train_for_epochs(network, theta.clone(), rows, batches, rate, epochs, epoch)
 
@@ -73,14 +74,19 @@ def _train_for_budget(
     """
     adam = Adam([theta], decay=_WEIGHT_DECAY)
     average, best = theta.clone(), theta.clone()
+
+    def descend(batch: Tensor, rate: float, newest: float) -> None:
+        adam.step([loss_gradient(network, theta, rows, batch)], rate)
+        average.lerp_(theta, newest)
+
+    take_step = Replay(descend, theta.device)
     least, stalled, last = float(rows.errors(network, theta)[0].mean()), 0, steps
     # Checks are denser early on, where noisy data has its best fit.
     checks = {math.ceil(steps * (check / _CHECKS) ** 1.5) for check in range(1, _CHECKS + 1)}
     for step in progress_bar("Training", range(1, steps + 1)):
         schedule = min(1.0, step / _WARM_UP_STEPS, 5 * (last - step + 1) / last)
-        gradient = loss_gradient(network, theta, rows, next(batches))
-        adam.step([gradient], rate * schedule * _cosine((step - 1) / steps))
-        average.lerp_(theta, max(1 / _AVERAGED_STEPS, 4 / (step + 3)))
+        schedule *= _cosine((step - 1) / steps)
+        take_step(next(batches), rate * schedule, max(1 / _AVERAGED_STEPS, 4 / (step + 3)))
         if step in checks or step == last:
             error = float(rows.errors(network, average)[0].mean())
             stalled = stalled + 1 if error > (1 - _PROGRESS) * least else 0
@@ -104,11 +110,15 @@ def _train_for_epochs(
 ) -> tuple[Tensor, int]:
     """The paper's recipe: keep each proxy's epoch with the best held-out Pearson correlation."""
     adam = Adam([theta])
+
+    def descend(batch: Tensor, rate: float) -> None:
+        adam.step([loss_gradient(network, theta, rows, batch)], rate)
+
+    take_step = Replay(descend, theta.device)
     best, highest = theta.clone(), theta.new_full((len(theta),), -math.inf)
     for epoch in progress_bar("Training", range(epochs)):
         for _ in range(steps_per_epoch):
-            gradient = loss_gradient(network, theta, rows, next(batches))
-            adam.step([gradient], rate * _cosine(epoch / epochs))
+            take_step(next(batches), rate * _cosine(epoch / epochs))
         predictions, targets, _ = rows.held_out(network, theta)
         centred = predictions - predictions.mean(1, keepdim=True), targets - targets.mean(0)
         correlation = torch.cosine_similarity(*centred, dim=-2).mean(-1)

@@ -63,7 +63,7 @@ class Domain:
 
     def sample(self, n: int, random: Random) -> Tensor:
         """Draw designs all over the space. Check them with `contains`."""
-        return self.snap(torch.lerp(*self.bounds, random.uniform(n, len(self.scale))))
+        return self.snap(self.bounds[0].lerp(self.bounds[1], random.uniform(n, len(self.scale))))
 
     def project(self, X: Tensor, *, hold_discrete: bool = False) -> Tensor:
         """Move points into the relaxed space, where grids are ignored and letters may be mixed.

@@ -217,7 +217,7 @@ def _costs(column: pd.Series, decimal: str, done: Tensor) -> Tensor:
 def _mixture(
     space: DesignSpace, X: Tensor, given: list[LinearConstraint]
 ) -> list[LinearConstraint]:
-    """A constraint on columns that sum to 1 or 100 in every row, unless the user constrains them."""
+    """A constraint on columns that always sum to 1 or 100, unless the user constrains them."""
     X = X[:: len(X) // 5000 + 1]
     plain = [v.name for v in space.variables if isinstance(v, Numeric) and not v.log]
     names = [name for name in plain if X[:, space.columns[name]].std() > 0]

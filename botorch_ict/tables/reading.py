@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -19,7 +20,7 @@ from botorch_ict.tables.limits import check_size
 from botorch_ict.utils.files import PathLike
 from botorch_ict.utils.optional import require
 
-Source = pd.DataFrame | PathLike
+Source: TypeAlias = pd.DataFrame | PathLike
 
 _HEAD_ROWS = 500
 _CHUNK_CELLS = 2_000_000

@@ -75,7 +75,7 @@ def write_report(
 
 def _shuffle_effects(model: ICTModel, space: DesignSpace, X: Tensor) -> dict[str, list[float]]:
     """For each input, or sequence position, the root mean square change in each prediction."""
-    parts = {}
+    parts: dict[str, slice] = {}
     for v in space.variables:
         columns = space.columns[v.name]
         if isinstance(v, Sequence):

@@ -19,7 +19,7 @@ def to_csv(frame: pd.DataFrame) -> bytes:
 
 
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object]) -> None:
-    """Refuse, before any work is done, outputs that cannot be written or would replace a file in use."""
+    """Refuse, before any work, outputs that cannot be written or would replace a file in use."""
     taken = [Path(path) for path in inputs if isinstance(path, str | os.PathLike)]
     for output in (Path(path) for path in outputs if path is not None):
         check_writable(output)

@@ -27,7 +27,7 @@ class Adam:
         ]
 
     def step(
-        self, gradients: Sequence[Tensor], rate: float, which: Sequence[int] | None = None
+        self, gradients: Sequence[Tensor], rate: Tensor | float, which: Sequence[int] | None = None
     ) -> None:
         """Descend one step, for the tensors numbered in `which` or for all."""
         state = self._state if which is None else [self._state[i] for i in which]

@@ -1,4 +1,5 @@
 import json
+import os
 
 import joblib
 import pytest
@@ -61,16 +62,16 @@ def test_a_killed_benchmark_keeps_its_finished_runs(tmp_path):
 def test_a_dask_cluster_gives_the_same_results():
     from distributed import Client
 
-    local = run_benchmark(["levy4:50"], ["no-ict"], seeds=2, n=4).frame()
-    cluster = {
-        "n_workers": 1,
-        "threads_per_worker": 1,
-        "host": "127.0.0.1",
-        "dashboard_address": None,
-    }
-    with Client(**cluster) as client, joblib.parallel_config("dask"):
-        remote = run_benchmark(["levy4:50"], ["no-ict"], seeds=2, n=4).frame()
-        assert client.run(lambda dask_worker: dask_worker.state.executed_count).popitem()[1] >= 10
+    def process_id(data, n, seed):
+        return data.X.new_full((n, 3), os.getpid())
+
+    tasks = {"first": Task(cube(), X, bowl(X), lambda x: x[:, 0], 0.0, 1.0)}
+    local = run_benchmark(["levy4:50"], ["no-ict"], seeds=1, n=4).frame()
+    cluster = {"n_workers": 2, "host": "127.0.0.1", "dashboard_address": None}
+    with Client(threads_per_worker=1, **cluster) as client, joblib.parallel_config("dask"):
+        remote = run_benchmark(["levy4:50"], ["no-ict"], seeds=1, n=4).frame()
+        ran_in = run_benchmark(tasks, {"id": process_id}, seeds=1, n=1).runs[0]["best"]
+        assert ran_in in client.run(os.getpid).values()
     assert list(remote["median"]) == pytest.approx(list(local["median"]), abs=1e-3)
 
 

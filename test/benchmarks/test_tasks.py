@@ -128,7 +128,8 @@ def test_files_are_downloaded_at_the_pinned_revision_or_the_failure_says_what_to
 
         do_HEAD = do_GET
 
-    code = "from botorch_ict.benchmarks import load_task as t; print(len(t('tfbind8').X)); t('tfbind10')"
+    code = "from botorch_ict.benchmarks import load_task as t\n"
+    code += "print(len(t('tfbind8').X)); t('tfbind10')"
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         settings = {

@@ -38,7 +38,7 @@ def test_a_continuous_batch_is_distinct_inside_ordered_and_good(like):
     model, bounds = fitted(600, **like), cube(device=like["device"]) * 0.6 + 0.05
     X = generate_candidates(model, bounds, 64, seed=0)
     assert (X.shape, X.dtype, X.device) == ((64, 3), like["dtype"], like["device"])
-    assert ((X >= bounds[0]) & (X <= bounds[1])).all()
+    assert ((bounds[0] <= X) & (bounds[1] >= X)).all()
     assert torch.pdist(X.double(), torch.inf).min() >= 0.01 * 0.6
     assert (model.posterior_mean(X)[:, 0].diff() <= 1e-6).all()
     assert bowl(X).median() > -0.01
