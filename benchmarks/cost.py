@@ -13,12 +13,13 @@ from botorch_ict import BudgetedOptimizer, ExpectedImprovementWithCost
 from botorch_ict.benchmarks.cost_tasks import CostTask, load_cost_task
 from botorch_ict.benchmarks.jobs import format_mean, format_table, run_jobs
 from botorch_ict.models.gp import fit_gp
+from botorch_ict.optim.rules import RULES
 
 TASKS = (
     *("lda", "svm", "logreg", "least-squares"),
     *(f"{name}-{place}" for name in ("hartmann3", "ackley4") for place in ("cheap", "expensive")),
 )
-BASELINES = ("logei", "eipu-tutorial", "random")
+BASELINES = ("random", "eipu-tutorial")
 BUDGET, MOST_EVALUATIONS = 15, 80
 GRID = np.linspace(0, BUDGET, 301)[1:]
 
@@ -53,7 +54,7 @@ def run(name: str, method: str, seed: int, folder: str) -> dict:
     X = task.bounds[:0]
     Y = cost = X[:, :1]
     optimizer, seconds = None, [0.0, 0.0]
-    if method not in BASELINES:
+    if method in RULES:
         optimizer = BudgetedOptimizer(task.bounds, budget, task.choices, seed, rule=method)
     while len(X) < MOST_EVALUATIONS and cost.sum() < budget:
         start = time.perf_counter()
@@ -87,7 +88,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--rules", nargs="+", default=["cooled"], help="BudgetedOptimizer's")
     args = arguments.parse_args()
-    seeds, methods = range(16 if args.full else 2), (*BASELINES, *args.rules)
+    seeds, methods = range(16 if args.full else 2), ("logei", *args.rules, *BASELINES)
     jobs = [(t, m, s, str(args.data / "costs")) for m in methods for t in TASKS for s in seeds]
     results = run_jobs(run, jobs, workers=args.workers, resume=args.resume)
     runs = {job[:3]: result for job, result in zip(jobs, results, strict=True)}

@@ -201,7 +201,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         """Fit the transforms to the training data, and return the transformed X, Y and Yvar."""
         self.train()
         with torch.no_grad():
-            X, Y, Yvar = self.transform_inputs(self.train_X), self.train_Y, self.train_Yvar
+            X, Y, Yvar = Model.transform_inputs(self, self.train_X), self.train_Y, self.train_Yvar
             if hasattr(self, "outcome_transform"):
                 Y, Yvar = self.outcome_transform(Y, Yvar, X=X)
         self.eval()

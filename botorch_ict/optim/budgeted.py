@@ -25,8 +25,8 @@ from botorch_ict.utils.random import Random, resolve_seed
 from botorch_ict.utils.rows import is_first, map_rows, row_keys
 
 FORMAT_VERSION = 1
-_INITIAL_SHARE = 1 / 8
-_LEAST_VALUES = 3
+_INITIAL_SHARE = 1 / 16
+_LEAST_VALUES = 2
 _ROWS_FOR_COST_GP = 8
 _SAME_DESIGN = 0.05
 
@@ -34,7 +34,7 @@ _SAME_DESIGN = 0.05
 class BudgetedOptimizer:
     """Maximizes a function whose evaluations have different costs, within a total cost.
 
-    It spends about an eighth of the budget on cheap, spread-out designs, and the rest by a
+    It spends about a sixteenth of the budget on cheap, spread-out designs, and the rest by a
     cost-aware acquisition function. It proposes only what the budget is 90% likely to cover.
 
     Args:
