@@ -9,7 +9,7 @@ dependencies:
   - pip:
       - design-bench==2.0.20
       - deepchem==2.5.0
-      - numpy==1.22.4
+      - numpy==1.21.6
       - protobuf==3.19.6
       - rdkit-pypi==2022.9.5
       - scikit-learn==1.0.2

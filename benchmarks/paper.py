@@ -12,7 +12,7 @@ from botorch_ict.benchmarks.jobs import format_mean, format_table, run_jobs
 from botorch_ict.proxies.finetuning import Lesson
 from botorch_ict.space.domain import Domain
 
-SCALED_DOWN = {"width": 256, "epochs": 20, "meta_rows": 1024}
+SCALED_DOWN = {"width": 256, "epochs": 10, "meta_rows": 512}
 VARIANTS = {
     "keep": (8, 32),
     "finetune_rate": (1e-4, 1e-2),

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from botorch_ict.models.cost import CostLike, log_cost_moments
-from botorch_ict.utils.checks import check_number
+from botorch_ict.utils.checks import check_finite, check_number
 
 
 class CostWeighted:
@@ -31,6 +31,7 @@ class CostWeighted:
 
 def exact(best_f: float | Tensor) -> Tensor:
     """`best_f` as a tensor. BoTorch would round a Python float to float32."""
-    if isinstance(best_f, Tensor):
-        return best_f
-    return torch.tensor(best_f, dtype=torch.float64, device="cpu")
+    if not isinstance(best_f, Tensor):
+        best_f = torch.tensor(best_f, dtype=torch.float64, device="cpu")
+    check_finite("best_f", best_f)
+    return best_f

@@ -12,6 +12,7 @@ Predict = Callable[[np.ndarray], np.ndarray]
 _SCRIPT = """
 import sys, numpy, design_bench
 name, designs, scores = sys.argv[1:]
+numpy.random.seed(0)  # Learned oracles take their scaling from a new random sample at each load.
 numpy.save(scores, design_bench.make(name).predict(numpy.load(designs)))
 """
 

@@ -54,7 +54,7 @@ def generate_candidates(
         acq_function: Maps `k x 1 x d` designs to `k` values. The default is the posterior mean;
             with several outputs, the batch is spread along its Pareto front.
         measured: The designs to start from and leave out; the model's `train_X` by default.
-        pending: `p x d` more designs to leave out.
+        pending: `p x d` designs in progress, which the batch keeps apart from.
         choices: Choose among these `k x d` designs only. For a list too long for memory, pass a
             function that returns an iterable of chunks.
         diversity: How much value to give up for a more varied batch, in deviations of the
@@ -88,6 +88,8 @@ def generate_candidates(
     for name, rows in (("measured", measured), ("pending", pending), ("choices", choices)):
         if rows is not None and not callable(rows):
             check_matrix(name, rows, columns=(X if ict is None else ict.train_X).shape[-1])
+    if not len(X):
+        raise ValueError("measured is empty, but a search needs at least one row to start from.")
     domain, random = Domain(space, X), Random(seed, X.device, stream=3)
     data = Measured(X, model.train_Y if measured is None else None, pending, domain, random)
     objectives: list[Objective]
@@ -100,7 +102,9 @@ def generate_candidates(
     def cost(points: Tensor) -> Tensor:
         return evaluate_cost(cost_model, points.to(X)[:, None])[:, 0].double()
 
-    batch = Batch(domain, None if budget is None else cost, budget, listed=choices is not None)
+    batch = Batch(
+        domain, None if budget is None else cost, budget, pending, listed=choices is not None
+    )
     affordable = None if budget is None else lambda points: cost(points) <= batch.left
     ranks: list[Tensor] = []
     for i, objective in enumerate(objectives):
@@ -137,7 +141,9 @@ def _search(
         chunks = choices() if callable(choices) else choices.split(chunk_rows(choices.shape[1]))
         device = problem.domain.bounds.device
         pool_size = max(pool_size, chunk_rows(64 * len(problem.domain.scale)))
-        return best_of(problem, (chunk.to(device) for chunk in chunks), pool_size), True
+        return best_of(
+            problem, (_exact(chunk.to(device), problem.domain) for chunk in chunks), pool_size
+        ), True
     if search == "paper":
         return problem.pool(paper_ascent(model, problem.objective, problem.domain, n)), False
     if can_enumerate(problem):
@@ -161,6 +167,15 @@ def _fill(problem: Problem, batch: Batch, values: Tensor, n: int, diversity: flo
         added = batch.extend(problem, problem.pool(X), n - len(values), diversity)
         values = torch.cat([values, added])
     return values
+
+
+def _exact(X: Tensor, domain: Domain) -> Tensor:
+    """Designs in float64, moved back into the space if only round-off put them outside."""
+    if X.dtype == torch.float64:
+        return X
+    X, snapped = X.double(), domain.snap(X.double())
+    near = ((snapped - X).abs() <= 1e-6 * domain.bounds.abs().amax(0)).all(-1, keepdim=True)
+    return snapped.where(near, X)
 
 
 def _cast_inside(X: Tensor, domain: Domain, dtype: torch.dtype) -> Tensor:

@@ -36,7 +36,7 @@ def best_of(problem: Problem, chunks: Iterable[Tensor], count: int) -> Pool:
     """The best `count` unseen designs of the space among chunks of designs."""
     pool = problem.pool(problem.domain.bounds[:0])
     for chunk in chunks:
-        pool = pool.join(problem.pool(chunk.double())).best(count)
+        pool = pool.join(problem.pool(chunk)).best(count)
     return pool
 
 

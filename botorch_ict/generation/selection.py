@@ -19,6 +19,7 @@ class Batch:
         domain: The space.
         cost: Maps `k x d` designs to `k` costs, if there is a budget.
         budget: The most that the batch may cost.
+        pending: `p x d` designs to keep as far from as those of the batch.
         listed: The designs are the user's own, so any difference makes them distinct.
 
     Attributes:
@@ -31,11 +32,13 @@ class Batch:
         domain: Domain,
         cost: Callable[[Tensor], Tensor] | None,
         budget: float | None,
+        pending: Tensor | None,
         *,
         listed: bool,
     ) -> None:
         self.X, self.left = domain.bounds[:0], math.inf if budget is None else budget
         self._domain, self._cost = domain, cost
+        self._pending = self.X if pending is None else pending.to(self.X)
         # The margin keeps designs apart once they are rounded to float32.
         rounding = 2 * torch.finfo(torch.float32).eps * domain.bounds.abs().amax(0) / domain.scale
         apart = SEPARATION + rounding.clamp_max(SEPARATION)
@@ -70,12 +73,13 @@ class Batch:
                 likeness.add_((-distance / width).exp())
                 torch.maximum(nearest, (-3 * (distance / width).sqrt()).exp(), out=nearest)
 
-        for design in self.X:
+        earlier = torch.cat([self._pending, self.X])
+        for design in earlier:
             account_for(design)
         picks: list[int] = []
         while len(picks) < count and (possible := is_open & (costs <= self.left)).any():
             preferred = possible & unused
-            merit = values - weight * (likeness / max(1, len(self.X) + len(picks)) + nearest)
+            merit = values - weight * (likeness / max(1, len(earlier) + len(picks)) + nearest)
             pick = int(merit.where(preferred if preferred.any() else possible, -math.inf).argmax())
             picks.append(pick)
             self.left -= float(costs[pick])

@@ -154,6 +154,8 @@ def evaluate_cost(cost_model: CostLike, X: Tensor) -> Tensor:
     A callable always sees exactly one batch dimension. A BoTorch model gives its posterior mean.
     """
     flat = X.reshape(-1, *X.shape[-2:])
+    if isinstance(cost_model, nn.Module):
+        flat = flat.to(next(cost_model.parameters(), X).dtype)
     cost = cost_model.posterior(flat).mean if isinstance(cost_model, Model) else cost_model(flat)
     if not isinstance(cost, Tensor) or cost.shape not in (flat.shape[:2], (*flat.shape[:2], 1)):
         found = tuple(cost.shape) if isinstance(cost, Tensor) else type(cost).__name__

@@ -8,6 +8,7 @@ from gpytorch.mlls import ExactMarginalLogLikelihood
 from torch import Tensor
 
 
+@torch.enable_grad()
 def fit_gp(X: Tensor, Y: Tensor, bounds: Tensor, *, seconds: float | None = None) -> SingleTaskGP:
     """Fit a `SingleTaskGP` on inputs normalized to `2 x d` bounds, for at most `seconds`."""
     upper = bounds[1].where(bounds[1] > bounds[0], bounds[0] + 1)

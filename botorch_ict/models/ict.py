@@ -92,6 +92,11 @@ class ICTModel(FittedState, Model, FantasizeMixin):
         return self.train_Y.shape[-1]
 
     @property
+    def train_inputs(self) -> tuple[Tensor]:
+        """`(train_X,)`, where code written for a GP looks for it."""
+        return (self.train_X,)
+
+    @property
     def batch_shape(self) -> torch.Size:
         """Empty, except for a model conditioned on batches of observations."""
         return self.predictor.batch_shape

@@ -9,7 +9,13 @@ import torch
 from botorch.models.model import Model
 from torch import Tensor
 
-from botorch_ict.models.cost import CostLike, CostModelGP, LogLinearCostModel, evaluate_cost
+from botorch_ict.models.cost import (
+    CostLike,
+    CostModelGP,
+    LogLinearCostModel,
+    LogNormalCostModel,
+    evaluate_cost,
+)
 from botorch_ict.optim.history import History, checked_history
 from botorch_ict.optim.options import Options, sample_box
 from botorch_ict.optim.rules import MODELS, RULES, acquisition, fit_surrogate
@@ -22,13 +28,13 @@ from botorch_ict.utils.checks import (
 )
 from botorch_ict.utils.files import PathLike, read_archive, write_archive
 from botorch_ict.utils.random import Random, resolve_seed
-from botorch_ict.utils.rows import is_first, map_rows, row_keys
+from botorch_ict.utils.rows import is_first, row_keys
 
 FORMAT_VERSION = 1
 _INITIAL_SHARE = 1 / 16
 _LEAST_VALUES = 2
 _ROWS_FOR_COST_GP = 8
-_SAME_DESIGN = 0.05
+_ROWS_FOR_CAUTION = 4
 
 
 class BudgetedOptimizer:
@@ -105,7 +111,9 @@ class BudgetedOptimizer:
             self.choices = choices[is_first(_keys(choices))]
         self.pending = self._box[:0]
         self.history = History(self.pending, self.pending[:, :1], self.pending[:, :1])
-        self.offline = self.history if offline is None else checked_history(self._box, *offline)
+        self.offline = (
+            self.history if offline is None else checked_history(self._box, *offline, free=True)
+        )
         self._asked, self._initial_cost = 0, math.nan
 
     @property
@@ -135,9 +143,11 @@ class BudgetedOptimizer:
         if self._unused is not None and not len(self._unused):
             return "every choice has been tried"
         if not len(self._options.X):
-            return "the remaining budget is unlikely to cover any design"
+            waiting = f", beside {len(self.pending)} pending" * bool(len(self.pending))
+            return f"the remaining budget is unlikely to cover any new design{waiting}"
         if (
             self.price is not None
+            and self._cost_model is not None
             and not self._is_initial
             and self._best_rate <= math.log(self.price)
         ):
@@ -160,7 +170,8 @@ class BudgetedOptimizer:
         """Record evaluations, whether asked for or not. Nothing is recorded if any is invalid.
 
         Args:
-            X: `q x d` designs. In a box, each settles a pending design within 5% of every range.
+            X: `q x d` designs. They may be rounded: each settles the nearest pending design,
+                if that is within a quarter of every range (in a pool, a thousandth).
             Y: `q x 1` values; NaN for an evaluation that failed.
             cost: `q x 1` positive costs. By default they are the given cost model's.
         """
@@ -170,21 +181,22 @@ class BudgetedOptimizer:
             check_matrix("X", X, columns=self.bounds.shape[1])
             cost = self._costs(X.to(self._box))
         told = checked_history(self._box, X, Y, cost)
-        self.cancel(told.X)
-        self.history = self.history.join(told)
+        self.history = self.history.join(told._replace(X=self._settle(told.X)))
         self._forget("_cost_model", "_surrogate")
 
     def cancel(self, X: Tensor) -> None:
         """Give up `q x d` pending designs at no cost."""
         check_matrix("X", X, columns=self.bounds.shape[1])
-        side = (self._box[1] - self._box[0]).clamp_min(1e-300)
-        for x in X.to(self._box):
-            gaps = ((self.pending - x) / side).abs().amax(1)
-            if len(gaps) and gaps.min() <= (_SAME_DESIGN if self.choices is None else 1e-6):
-                self.pending = self.pending[
-                    torch.arange(len(gaps), device=x.device) != gaps.argmin()
-                ]
+        self._settle(X.to(self._box, copy=True))
         self._forget()
+
+    def continue_from(self, other: Self) -> None:
+        """Take over another optimizer's progress, and keep this one's budget and options."""
+        if other.bounds.tolist() != self.bounds.tolist():
+            raise ValueError("The run to continue from has other bounds.")
+        self.history, self.pending, self.seed = other.history, other.pending, other.seed
+        self._asked, self._initial_cost = other._asked, other._initial_cost
+        self._forget("_cost_model", "_surrogate")
 
     def save(self, path: PathLike) -> None:
         """Write the whole state to one file, atomically. A given cost model is not saved."""
@@ -222,13 +234,25 @@ class BudgetedOptimizer:
     def _propose(self) -> Tensor:
         options = self._options
         if self._is_initial:
-            return options.cheap_and_far(torch.cat([self._data.X, self.pending]), self._random(1))
+            return options.cheap_and_far(self._random(1))
         if math.isnan(self._initial_cost):
             self._initial_cost = self.budget - options.available
         left = min(1.0, options.available / (self.budget - self._initial_cost))
         return options.maximize(
             acquisition(self.rule, *self._surrogate, options, left, self.pending)
         )[0]
+
+    def _settle(self, X: Tensor) -> Tensor:
+        """End the pending designs that `X` stands for. In a pool, undo any rounding in `X`."""
+        side = (self._box[1] - self._box[0]).clamp_min(1e-300)
+        for x in X:
+            gaps = ((self.pending - x) / side).abs().amax(1)
+            if len(gaps) and gaps.min() <= (0.25 if self.choices is None else 1e-3):
+                others = torch.arange(len(gaps), device=x.device) != gaps.argmin()
+                if self.choices is not None and not torch.isin(_keys(x[None]), _keys(self.choices)):
+                    x.copy_(self.pending[~others][0])
+                self.pending = self.pending[others]
+        return X
 
     def _forget(self, *more: str) -> None:
         """Drop what was derived from a state that has changed."""
@@ -262,8 +286,8 @@ class BudgetedOptimizer:
     def _cost_model(self) -> Any:
         """The given one, or one learned from any successes: a failure may have ended early."""
         if self.cost_model is not None:
-            given, dtype = self.cost_model, self._dtype
-            return given if dtype == torch.float64 else lambda X: evaluate_cost(given, X.to(dtype))
+            probe = self._box.mean(0) if self.choices is None else self.choices[0]
+            return _adapted(self.cost_model, probe.to(self._dtype).reshape(1, 1, -1))
         data = self._data
         known = ~data.cost[:, 0].isnan()
         rows = known & data.succeeded if (known & data.succeeded).any() else known
@@ -293,17 +317,33 @@ class BudgetedOptimizer:
             best = data.Y[:, 0].where(data.succeeded, -math.inf).topk(count).indices
             cheapest = (-data.cost[:, 0]).nan_to_num(-math.inf).topk(min(1, count)).indices
             X = sample_box(self._box, data.X[torch.cat([best, cheapest])], self._random(0))
-        options = Options(X, self._box, self.choices is not None, self._cost_model, available)
-        if available <= 0:
-            return replace(options, X=X[:0])
-        with torch.no_grad():
-            return replace(options, X=X[map_rows(options.overrun, X, 1024) <= 0])
+        taken = torch.cat([data.X, self.pending])
+        options = Options(
+            X, self._box, self.choices is not None, self._cost_model, available, taken
+        )
+        narrowed = options.narrowed()
+        if not len(narrowed.X) and len(data.X) < _ROWS_FOR_CAUTION:
+            # So few costs leave a doubt that is mostly the prior's, and no reason to stop.
+            return replace(options, confidence=0.7).narrowed()
+        return narrowed
 
     @cached_property
     def _best_rate(self) -> float:
         """The log of the highest expected improvement per cost."""
         per_cost = acquisition("eipu", *self._surrogate, self._options, 1.0, self.pending)
         return self._options.maximize(per_cost)[1]
+
+
+def _adapted(cost_model: CostLike, probe: Tensor) -> CostLike:
+    """A user's cost model for float64 designs, and without gradients if it cannot take them."""
+    try:
+        with torch.enable_grad():
+            evaluate_cost(cost_model, probe.clone().requires_grad_())
+    except RuntimeError:  # It calls NumPy, say.
+        return lambda X: evaluate_cost(cost_model, X.detach().to(probe)).to(X)
+    if isinstance(cost_model, LogNormalCostModel):
+        return cost_model
+    return lambda X: evaluate_cost(cost_model, X.to(probe)).to(X)
 
 
 def _keys(X: Tensor) -> Tensor:

@@ -38,9 +38,17 @@ class History(NamedTuple):
 
 
 def checked_history(
-    like: Tensor, X: Tensor, Y: Tensor | float, cost: Tensor | float | None = None
+    like: Tensor,
+    X: Tensor,
+    Y: Tensor | float,
+    cost: Tensor | float | None = None,
+    *,
+    free: bool = False,
 ) -> History:
-    """Check a user's evaluations, and copy them to the dtype and device of the `... x d` `like`."""
+    """Check a user's evaluations, and copy them to the dtype and device of the `... x d` `like`.
+
+    Evaluations that are `free`, as offline ones are, may have NaN for an unknown cost.
+    """
     check_matrix("X", X, columns=like.shape[-1])
 
     def column(name: str, values: Tensor | float) -> Tensor:
@@ -54,5 +62,6 @@ def checked_history(
         raise ValueError("Y contains infinity; report a failed evaluation as NaN.")
     costs = torch.full_like(Y, torch.nan)
     if cost is not None:
-        check_positive("cost", costs := column("cost", cost))
+        costs = column("cost", cost)
+        check_positive("cost", costs[~costs.isnan()] if free else costs)
     return History(X.detach().to(like, copy=True), Y, costs)

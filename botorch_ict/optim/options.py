@@ -2,7 +2,9 @@
 
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Self
 
 import torch
 from botorch.acquisition import AcquisitionFunction
@@ -13,7 +15,7 @@ from botorch_ict.models.cost import CostLike, log_cost_moments
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import map_rows, nearest_distance
 
-_Z_AFFORDABLE = 1.2816  # The budget must cover the cost with a probability of 90%.
+_REPEAT = 1e-3
 _SAMPLES = 512
 _RESTARTS = 6
 
@@ -39,6 +41,9 @@ class Options:
         is_pool: Whether these are the only designs there are.
         cost_model: Predicts costs, once there is anything to predict them from.
         available: The budget that is neither spent nor set aside for pending designs.
+        taken: The designs that are measured or pending.
+        confidence: How likely the budget must be to cover a design's cost.
+        binds: Whether that ruled any design out.
     """
 
     X: Tensor
@@ -46,21 +51,41 @@ class Options:
     is_pool: bool
     cost_model: CostLike | None
     available: float
+    taken: Tensor
+    confidence: float = 0.9
+    binds: bool = False
+
+    @torch.no_grad()
+    def narrowed(self) -> Self:
+        """Only the designs that are new and likely to be covered."""
+        if self.available <= 0:
+            return replace(self, X=self.X[:0])
+        covered = map_rows(self.overrun, self.X, 1024) <= 0
+        return replace(self, X=self.X[covered & self._is_new(self.X)], binds=not covered.all())
+
+    def _is_new(self, X: Tensor) -> Tensor:
+        if self.is_pool or not len(self.taken):
+            return torch.ones_like(X[:, 0], dtype=torch.bool)
+        return nearest_distance(X, self.taken, self._side) > _REPEAT
+
+    @property
+    def _side(self) -> Tensor:
+        return (self.bounds[1] - self.bounds[0]).where(self.bounds[1] > self.bounds[0], 1.0)
 
     def overrun(self, X: Tensor) -> Tensor:
         """For `k x d` designs, the log of a cautious cost over the budget; at most 0 if covered."""
         if self.cost_model is None:
             return torch.zeros_like(X[:, 0])
         mean, variance = log_cost_moments(self.cost_model, X[:, None])
-        cautious = mean + _Z_AFFORDABLE * (variance + 1e-300).sqrt()
+        cautious = mean + NormalDist().inv_cdf(self.confidence) * (variance + 1e-300).sqrt()
         return cautious[:, 0] - math.log(self.available) - 1e-12
 
-    def cheap_and_far(self, taken: Tensor, random: Random) -> Tensor:
-        """The next initial design: the centre first, then a cheap one far from `taken`.
+    def cheap_and_far(self, random: Random) -> Tensor:
+        """The next initial design: the centre first, then a cheap one far from the others.
 
         It is the one left if the dearest and the nearest are struck out in turn (Lee et al., 2020).
         """
-        side = (self.bounds[1] - self.bounds[0]).clamp_min(1e-300)
+        side, taken = self._side, self.taken
         if not len(taken):
             centre = self.bounds.mean(0, keepdim=True)
             if not self.is_pool and self.overrun(centre) <= 0:
@@ -78,17 +103,16 @@ class Options:
         with torch.no_grad():
             X, values = self.X, map_rows(lambda rows: acqf(rows[:, None]), self.X, 1024)
         if not self.is_pool:
-            binds = len(X) < _SAMPLES * 3 // 2
             scale = float(values.topk(min(len(X), 32)).values.std().nan_to_num(1.0))
 
             def penalized(points: Tensor) -> Tensor:
-                excess = (self.overrun(points[:, 0]) + 0.02).clamp_min(0) if binds else 0.0
+                excess = (self.overrun(points[:, 0]) + 0.02).clamp_min(0) if self.binds else 0.0
                 return acqf(points) - 1e4 * scale * excess**2
 
             low, side = self.bounds[0], self.bounds[1] - self.bounds[0]
             starts = X[values.topk(min(len(X), _RESTARTS)).indices, None]
             # A line search that ends early is no matter here, and BoTorch overrides any filter.
-            with warnings.catch_warnings(record=True):
+            with warnings.catch_warnings(record=True), torch.enable_grad():
                 ends, _ = gen_candidates_scipy(
                     ((starts - low) / side).nan_to_num(0.0),
                     lambda unit: penalized(low + side * unit),
@@ -98,7 +122,8 @@ class Options:
                 )
             with torch.no_grad():
                 ends = (low + side * ends[:, 0]).clamp(*self.bounds)
-                reached = acqf(ends[:, None]).where(self.overrun(ends) <= 0, -torch.inf)
+                allowed = (self.overrun(ends) <= 0) & self._is_new(ends)
+                reached = acqf(ends[:, None]).where(allowed, -torch.inf)
             X, values = torch.cat([X, ends]), torch.cat([values, reached])
         best = values.nan_to_num(-torch.inf).argmax()
         return X[best, None], float(values[best])

@@ -13,6 +13,8 @@ from botorch_ict.optim.budgeted import BudgetedOptimizer
 from botorch_ict.utils.files import PathLike
 from botorch_ict.utils.progress import progress_bar
 
+_MOST_FAILURES = 20
+
 
 def optimize_with_budget(
     objective: Callable[[Tensor], Any],
@@ -28,32 +30,29 @@ def optimize_with_budget(
     Args:
         objective: Takes one design of `d` numbers. It returns a value and a cost, or just a value:
             then the cost is a given `cost_model`'s, or else its wall time in seconds. A value of
-            NaN or `None` is a failure.
+            NaN or `None` is a failure. Twenty in a row end the run, and raise if none succeeded.
         bounds: The `2 x d` box.
         budget: The total cost to spend.
         catch: Exceptions that count as failures and do not end the run.
-        checkpoint: A file that is saved after each evaluation, and resumed from if it exists.
+        checkpoint: A file that is saved after each evaluation, and resumed from if it exists,
+            with this call's budget and options.
         **options: Those of `BudgetedOptimizer`.
     """
     optimizer = BudgetedOptimizer(bounds, budget, **options)
     if checkpoint is not None and Path(checkpoint).exists():
-        saved = BudgetedOptimizer.load(
-            checkpoint, cost_model=optimizer.cost_model, device=bounds.device
-        )
-        if saved.budget != optimizer.budget or saved.bounds.tolist() != bounds.tolist():
-            raise ValueError(f"{checkpoint} is from a run with other bounds or another budget.")
-        optimizer = saved
+        given = {"cost_model": optimizer.cost_model, "device": bounds.device}
+        optimizer.continue_from(BudgetedOptimizer.load(checkpoint, **given))
     elif checkpoint is not None:
         optimizer.save(checkpoint)  # A path that cannot be written fails before anything is paid.
-    timed = False
+    timed, cause = False, None
     with progress_bar("Budget", total=budget) as bar:
         while not optimizer.done:
             X = optimizer.ask()
             start = _clock()
             try:
                 result = objective(X[0].clone())
-            except catch:
-                result = None
+            except catch as error:
+                result, cause = None, error
             seconds = max(_clock() - start, 1e-9)
             value, cost = result if isinstance(result, tuple) else (result, None)
             timed |= result is not None and cost is None
@@ -64,6 +63,11 @@ def optimize_with_budget(
             optimizer.tell(X, math.nan if value is None else value, cost)
             if checkpoint is not None:
                 optimizer.save(checkpoint)
+            recent = optimizer.history.succeeded[-_MOST_FAILURES:]
+            if len(recent) == _MOST_FAILURES and not recent.any():
+                if optimizer.history.succeeded.any():
+                    break
+                raise RuntimeError(f"The first {_MOST_FAILURES} evaluations all failed.") from cause
             bar.update(min(optimizer.spent, budget) - bar.n)
     return optimizer
 

@@ -15,6 +15,8 @@ from botorch_ict.tables.experiments import Experiments, encode_table
 from botorch_ict.tables.reading import Reader, Source, Table
 from botorch_ict.utils.rows import chunk_rows, row_keys
 
+_LIMITS = {"bounds", "levels", "fixed", "alphabet", "allowed"}
+
 
 class CandidateList:
     """Designs to rank, read in chunks.
@@ -30,14 +32,18 @@ class CandidateList:
         self._rows: list[np.ndarray] = []
         space = experiments.space
         variables = {v.name: v for v in space.variables}
-        inferred = [name for name in variables if name not in experiments.declared]
+
+        def limited(name: str) -> bool:
+            return bool(experiments.declared.get(name, {}).keys() & _LIMITS)
+
+        inferred = [name for name in variables if not limited(name)]
         for table in reader.chunks(source):
             for name in inferred:
                 if isinstance(v := variables[name], Numeric) and len(table.frame):
                     column = table.frame[find_column(name, table.frame.columns, "input")]
                     variables[name] = _widened(v, read_values(column, table.decimal, v))
         for name, v in variables.items():
-            if isinstance(v, Sequence) and not experiments.declared.get(name, {}).keys() - {"type"}:
+            if isinstance(v, Sequence) and not limited(name):
                 variables[name] = replace(v, allowed=None)
         given = space.constraints[: experiments.given_constraints]
         self.space = DesignSpace(variables.values(), constraints=given, feasible=space.feasible)

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -45,10 +46,12 @@ def find_column(name: Any, columns: Iterable[Any], role: str) -> Any:
 
 
 def tidy(column: pd.Series) -> pd.Series:
-    """Strip text of spaces, and turn blank cells into missing ones."""
+    """Strip text of spaces, compose its accents, and turn blank cells into missing ones."""
     if types.is_numeric_dtype(column) or types.is_datetime64_any_dtype(column):
         return column
-    return map_text(column, lambda text: text.strip() or None)
+    if types.infer_dtype(column) == "mixed":  # It may hold lists.
+        column = column.map(lambda cell: cell if types.is_scalar(cell) else str(cell))
+    return map_text(column, lambda text: unicodedata.normalize("NFC", text.strip()) or None)
 
 
 def map_text(column: pd.Series, function: Any) -> pd.Series:
@@ -76,13 +79,16 @@ def parse_numbers(column: pd.Series, decimal: str) -> pd.Series:
 
 
 def looks_numeric(column: pd.Series, decimal: str) -> bool:
-    """Whether at least half of the filled cells are numbers, even if written like `<5` or `5%`."""
+    """Whether most cells are numbers, even as `<5` or `5%`, or all that are not `n.d.` are."""
     filled = column.dropna()
     if types.infer_dtype(filled) == "boolean":
         return False
     numbers = parse_numbers(filled, decimal).notna()
     decorated = filled[~numbers].astype(str).str.fullmatch(_DECORATED_NUMBER)
-    return bool(numbers.sum() + decorated.sum() >= len(filled) / 2)
+    few_words = (
+        filled[~numbers].nunique() <= 2 and filled[:5000][numbers[:5000].to_numpy()].nunique() >= 5
+    )
+    return bool(numbers.sum() + decorated.sum() >= len(filled) / 2 or few_words)
 
 
 def reject(column: pd.Series, bad: pd.Series | np.ndarray, problem: str) -> None:

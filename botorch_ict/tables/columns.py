@@ -1,6 +1,7 @@
 """Infer what kind of variable one column is, and read its values as that kind."""
 
 import re
+import unicodedata
 from collections.abc import Hashable
 from numbers import Real
 from typing import Any
@@ -23,8 +24,10 @@ from botorch_ict.tables.overrides import check_settings
 
 _MOST_LEVELS = 16
 _DIGITS = 4
+_ID_REPEATS = 4  # A `ligand_id` whose values repeat more than this names a real input.
 _ID_NAME = re.compile(
-    r"(?i:(.*[\W_])?(id|index|idx|no|nr|#)|run|row|sample|experiment|entry|trial|unnamed: \d+)\.?"
+    r"(?i:(.*[\W_])?(id|index|idx|no|nr|#|barcode|date)|unnamed: \d+|__index_level_\d+__"
+    r"|(run|row|sample|exp|experiment|entry|trial)([\W_]?(number|name))?)\.?"
     r"|.*[a-z]I[Dd]"
 )
 _NOTE_NAME = re.compile(r"(?i)(notes?|comments?|remarks?|description)")
@@ -41,18 +44,21 @@ def why_not_an_input(column: pd.Series, decimal: str, *, alone: bool) -> str | N
         return "it holds dates or times"
     if not types.is_numeric_dtype(filled) and filled[:200].astype(str).str.fullmatch(_DATE).all():
         return "it holds dates"
-    if looks_numeric(column, decimal):
+    if _looks_like_sequence(filled):
+        return None
+    is_numeric, is_id = looks_numeric(column, decimal), _ID_NAME.fullmatch(name)
+    if is_id and not is_numeric and filled.nunique() > len(filled) / _ID_REPEATS:
+        return "it looks like an ID"
+    if is_numeric:
         numbers = pd.to_numeric(filled, errors="coerce")
         if alone or (numbers % 1 != 0).any():
             return None
         distinct, span = numbers.nunique(), numbers.max() - numbers.min() + 1
         counts_up = numbers.is_monotonic_increasing and span < 2 * len(numbers)
-        if _ID_NAME.fullmatch(name) and distinct > len(numbers) / 2:
+        if is_id and distinct > len(numbers) / _ID_REPEATS:
             return "it looks like an ID"
         if distinct == len(numbers) >= 8 and (counts_up or (span == distinct >= 20)):
             return "it looks like a row number"
-        return None
-    if _looks_like_sequence(filled):
         return None
     distinct = filled.nunique()
     if _NOTE_NAME.fullmatch(name) or len(filled) < len(column) / 2:
@@ -70,11 +76,15 @@ def infer_variable(column: pd.Series, decimal: str, settings: dict[str, Any]) ->
             kind = "sequence"
         elif not settings.keys() & {"bounds", "log"} and not looks_numeric(column, decimal):
             kind = "sequence" if _looks_like_sequence(column.dropna()) else "categorical"
+        elif not settings and re.fullmatch(r"(?i).*[\W_]id", str(name)):
+            kind = "categorical"
     if kind == "sequence":
         check_settings(name, kind, settings)
         return _sequence(column, settings)
     if kind == "categorical":
         check_settings(name, kind, settings)
+        if "type" not in settings:
+            _reject_misspellings(column)
         return _categorical(column, settings)
     return _numeric(name, _numbers(column, decimal).to_numpy(), kind, settings)
 
@@ -151,6 +161,11 @@ def _categorical(column: pd.Series, settings: dict[str, Any]) -> Categorical:
     categories: dict[str, Hashable] = {}
     for value in [*_filled(column).unique().tolist(), *(given or [])]:
         categories.setdefault(_key(value), value)
+    spellings = {key.casefold(): key for key in map(_key, column.unique().tolist())}
+    for key in set(map(_key, given or [])) - set(map(_key, column.unique().tolist())):
+        if key.casefold() in spellings:
+            other = spellings[key.casefold()]
+            raise ValueError(f"The level {key!r} of {column.name!r} is {other!r} in the table.")
     if categories.keys() <= {"True", "False"}:
         categories = {key: key == "True" for key in categories}
     allowed = None if given is None else [categories[_key(value)] for value in given]
@@ -159,7 +174,21 @@ def _categorical(column: pd.Series, settings: dict[str, Any]) -> Categorical:
     )
 
 
+def _reject_misspellings(column: pd.Series) -> None:
+    """Refuse a rare `Water.` beside a common `water`. It may be a slip, or differ as CO from Co."""
+    usual: dict[str, tuple[str, int]] = {}
+    for value, count in column.value_counts().items():
+        text = _key(value)
+        folded = " ".join(unicodedata.normalize("NFKC", text).casefold().rstrip(".").split())
+        other, most = usual.setdefault(folded, (text, count))
+        if other != text and 3 * count <= most:
+            advice = 'If both are meant, give the column type = "categorical" in a space file.'
+            reject(column, column == value, f"elsewhere that is spelled {other!r}. {advice}")
+
+
 def _looks_like_sequence(filled: pd.Series) -> bool:
+    if types.is_numeric_dtype(filled):
+        return False
     sample = filled[:2000].astype(str)
     lengths = sample.str.len()
     return bool(
@@ -183,12 +212,15 @@ def _sequence(column: pd.Series, settings: dict[str, Any]) -> Sequence:
     letters = np.array(strings.tolist()).view("U1").reshape(len(strings), -1)
     seen = ["".join(np.unique(position)) for position in letters.T]
     parent = settings["parent"].upper() if "parent" in settings else None
-    allowed = settings.get("fixed") or settings.get("allowed")
+    allowed = str(settings["fixed"]) if "fixed" in settings else settings.get("allowed")
     if allowed is None and "alphabet" in settings:
         allowed = [settings["alphabet"]] * len(seen)
     if allowed is None:
         allowed = [here + (parent or "")[i : i + 1] for i, here in enumerate(seen)]
-    allowed = ["".join(sorted(set(str(here).upper()))) for here in allowed]
+    allowed = [
+        "".join(sorted(set("".join(map(str, here if isinstance(here, list) else [here])).upper())))
+        for here in allowed
+    ]
     alphabet = "".join(sorted(set("".join([*seen, *allowed, parent or ""]))))
     cap = settings.get("max_mutations")
     return Sequence(

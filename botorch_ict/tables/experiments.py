@@ -1,6 +1,7 @@
 """A table of experiments as a space and tensors."""
 
 import math
+import re
 from collections.abc import Sequence as SequenceOf
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,11 +12,12 @@ import torch
 from torch import Tensor
 
 from botorch_ict.models.ict import MIN_ROWS
-from botorch_ict.space.design_space import DesignSpace, LinearConstraint
+from botorch_ict.space.design_space import DesignSpace
 from botorch_ict.space.variables import Categorical, Integer, Levels, Numeric, Sequence, Variable
 from botorch_ict.tables.cells import find_column, reject, require_numbers
 from botorch_ict.tables.columns import infer_variable, read_values, why_not_an_input
 from botorch_ict.tables.limits import check_size
+from botorch_ict.tables.mixtures import find_mixtures
 from botorch_ict.tables.overrides import Overrides
 from botorch_ict.tables.reading import Table
 
@@ -77,6 +79,11 @@ class Experiments:
             + " over:"
         ]
         lines += [f"  {v.name!r}: {describe_variable(v)}" for v in self.space.variables]
+        for v in self.space.variables:
+            if isinstance(v, Categorical):
+                seen = self.X[:, self.space.columns[v.name]].any(0).tolist()
+                if new := [c for c, known in zip(v.categories, seen, strict=True) if not known]:
+                    lines.append(f"  No measured row has {v.name!r} among {new}.")
         for constraint in self.space.constraints:
             total = " + ".join(f"{w:g} × {name!r}" for name, w in constraint.weights.items())
             low, high = constraint.limits
@@ -138,6 +145,9 @@ def read_experiments(
     if others := [name for name in lower if name not in targets]:
         raise ValueError(f"{others[0]!r} is to be minimized, but is not a target.")
     cost = None if cost is None else find([cost], "cost")[0]
+    if cost in targets:
+        raise ValueError(f"{cost!r} cannot be both a target and the cost.")
+    _reject_totals(frame)
     settings = {find([name], "space")[0]: entry for name, entry in overrides.columns.items()}
     for name in find(sequences, "sequence"):
         settings[name] = {**settings.get(name, {}), "type": "sequence"}
@@ -175,7 +185,7 @@ def read_experiments(
     ]
     space = DesignSpace(variables)
     X = encode_table(table, space)
-    constraints += _mixture(space, X, constraints)
+    constraints += find_mixtures(space, X, constraints)
     space = DesignSpace(variables, constraints=constraints, feasible=overrides.feasible)
 
     advice = "Leave the cell empty if there is no result yet."
@@ -214,24 +224,8 @@ def _costs(column: pd.Series, decimal: str, done: Tensor) -> Tensor:
     return costs
 
 
-def _mixture(
-    space: DesignSpace, X: Tensor, given: list[LinearConstraint]
-) -> list[LinearConstraint]:
-    """A constraint on columns that always sum to 1 or 100, unless the user constrains them."""
-    X = X[:: len(X) // 5000 + 1]
-    plain = [v.name for v in space.variables if isinstance(v, Numeric) and not v.log]
-    names = [name for name in plain if X[:, space.columns[name]].std() > 0]
-    if not 2 <= len(names) <= min(len(X) / 2 - 2, 500):
-        return []
-    values = X[:, [space.columns[name].start for name in names]]
-    weights = torch.linalg.lstsq(values, torch.ones_like(values[:, :1]), driver="gelsd").solution[
-        :, 0
-    ]
-    for total in (1, 100):
-        part = (weights * total - 1).abs() < 0.2
-        members = [name for name, inside in zip(names, part.tolist(), strict=True) if inside]
-        misfit = (values[:, part].sum(1) / total - 1).abs().max()
-        varied = len(members) > 1 and values[:, part].std(0).max() > 0.03 * total
-        if varied and misfit <= 0.015 and not any(set(members) <= set(c.weights) for c in given):
-            return [LinearConstraint(dict.fromkeys(members, 1), equals=total)]
-    return []
+def _reject_totals(frame: pd.DataFrame) -> None:
+    for name, cell in frame.iloc[-1].items():
+        is_label = isinstance(cell, str) and re.fullmatch(r"(?i)(total|sum|mean|average)s?:?", cell)
+        if is_label and (frame[name] == cell).sum() == 1:
+            reject(frame[name], frame[name] == cell, "that row is no experiment. Remove it.")

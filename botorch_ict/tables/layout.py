@@ -3,7 +3,8 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from itertools import zip_longest
 
 from botorch_ict.tables.cells import unprotect
 
@@ -41,8 +42,17 @@ def find_header(rows: Rows, wanted: Collection[str]) -> int:
     usual = max(Counter(filter(None, filled)).items(), key=lambda item: item[::-1])[0]
     named = [i for i, row in enumerate(rows) if _names_any(row, wanted)]
     # A header may lack one name, that of an index column.
-    full = [i for i in named if filled[i] >= max(usual - 1, min(usual, 2))]
-    return (full or [i for i, count in enumerate(filled) if count >= usual])[0]
+    for least, among in ((usual, named), (max(usual - 1, 2), named), (usual, range(len(rows)))):
+        if full := [i for i in among if filled[i] >= least]:
+            break
+    return full[0]
+
+
+def with_row_names(header: Sequence[str], rows: Rows) -> Sequence[str]:
+    """The header, moved right by one if each row starts with a name that it omits, as in R."""
+    rows = [row for row in rows if any(row)]
+    one_more = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return ["", *header] if one_more and len({row[0] for row in rows}) == len(rows) else header
 
 
 def column_names(header: Sequence[str], width: int) -> list[str]:
@@ -53,14 +63,19 @@ def column_names(header: Sequence[str], width: int) -> list[str]:
 
 def decimal_mark(rows: Rows, delimiter: str) -> str:
     """A comma if most fractions have one. `1,234` shows that only where semicolons delimit."""
-    cells = [cell for row in rows for cell in row]
 
-    def count(pattern: str) -> int:
+    def count(pattern: str, cells: Iterable[str]) -> int:
         return sum(re.fullmatch(pattern, cell) is not None for cell in cells)
 
-    commas, points = (count(rf"[-+−]?\d*[{mark}]\d+([eE][-+]?\d+)?") for mark in ",.")
-    ambiguous = 0 if delimiter == ";" else count(r"[-+−]?[1-9]\d{0,2},\d{3}")
-    return "," if commas > ambiguous and commas > points else "."
+    cells = [cell for row in rows for cell in row]
+    commas, points = (count(rf"[-+−]?\d*[{mark}]\d+([eE][-+]?\d+)?", cells) for mark in ",.")
+    grouped = r"[-+−]?[1-9]\d{0,2}[%s]\d{3}"
+    if delimiter != ";":
+        return "," if commas > max(count(grouped % ",", cells), points) else "."
+    # Beside semicolons, 1.200 in a column with 950 is likely twelve hundred. It gets refused.
+    columns = [c for c in zip_longest(*rows, fillvalue="") if count(r"\d{3}", c)]
+    thousands = sum(count(grouped % ".", column) for column in columns)
+    return "," if commas > points or points == thousands > 0 else "."
 
 
 def _names_any(row: Sequence[str], wanted: Collection[str]) -> bool:

@@ -72,6 +72,8 @@ class Overrides:
                 if not isinstance(value, _TYPES[key]):
                     raise ValueError(f"{key} of column {name!r} cannot be {value!r}.")
             check_choice(f"type of {name!r}", settings.get("type", "levels"), tuple(_OPTIONS))
+            if not all(isinstance(level, str | Real) for level in settings.get("levels", [])):
+                raise ValueError(f"levels of column {name!r} must be a flat list of values.")
             bounds = settings.get("bounds", [0, 0])
             if len(bounds) != 2 or not all(isinstance(bound, Real) for bound in bounds):
                 raise ValueError(f"bounds of column {name!r} must be two numbers, not {bounds}.")

@@ -15,7 +15,13 @@ from typing import TypeAlias
 import pandas as pd
 
 from botorch_ict.tables.cells import map_text, tidy, unprotect
-from botorch_ict.tables.layout import column_names, decimal_mark, find_header, split_lines
+from botorch_ict.tables.layout import (
+    column_names,
+    decimal_mark,
+    find_header,
+    split_lines,
+    with_row_names,
+)
 from botorch_ict.tables.limits import check_size
 from botorch_ict.utils.files import PathLike
 from botorch_ict.utils.optional import require
@@ -94,7 +100,8 @@ class Reader:
             if any("\0" in cell for row in rows[:5] for cell in row):
                 raise UnicodeError
             header = find_header(rows, self.wanted)
-            names = column_names(rows[header], max(map(len, rows[header:])))
+            named = with_row_names(rows[header], rows[header + 1 :])
+            names = column_names(named, max(map(len, rows[header:])))
             decimal = decimal_mark(rows[header + 1 :], delimiter)
             text = {name.casefold() for name in self.text}
             file.seek(0)
@@ -112,11 +119,14 @@ class Reader:
                 low_memory=False,
                 chunksize=_CHUNK_CELLS // len(names) + 1,
             ):
+                if not isinstance(chunk.index, pd.RangeIndex):
+                    raise csv.Error("its rows differ in length; is a quote left open?")
+                chunk.index += header + 2
+                if len(long := chunk.index[chunk.iloc[:, len(named) :].notna().any(axis=1)]):
+                    raise csv.Error(f"row {long[0]} has more cells than the header has names.")
                 for i in chunk.select_dtypes(exclude=["number", "bool"]):
                     chunk[i] = map_text(chunk[i], unprotect)
-                yield Table(
-                    chunk.set_axis(names, axis=1).set_axis(chunk.index + header + 2), decimal
-                )
+                yield Table(chunk.set_axis(names, axis=1), decimal)
 
     def _xlsx(self, path: Path) -> Iterator[Table]:
         require("openpyxl", "tables")
@@ -135,13 +145,16 @@ class Reader:
         name = (holding or list(sheets))[0]
         header = find_header(heads[name], self.wanted)
         frame = sheets[name].iloc[header + 1 :]
+        frame = frame.where(frame.notna(), "#ERROR")  # Blanks are text here; errors are NaN.
         frame = frame.set_axis(column_names(heads[name][header], frame.shape[1]), axis=1)
         yield Table(frame.set_axis(frame.index + 1))
 
     def _parquet(self, path: Path) -> Iterator[Table]:
         file, done = require("pyarrow.parquet", "tables").ParquetFile(path), 1
         for batch in file.iter_batches(_CHUNK_CELLS // max(len(file.schema), 1) + 1):
-            yield Table(batch.to_pandas().set_axis(range(done, done + len(batch))))
+            yield Table(
+                batch.to_pandas(ignore_metadata=True).set_axis(range(done, done + len(batch)))
+            )
             done += len(batch)
 
 

@@ -66,6 +66,26 @@ def test_pending_designs_are_apart_and_reserve_their_cost():
     assert torch.equal(optimizer.pending, X[2:])
 
 
+def test_an_optimum_in_a_corner_is_paid_for_once_even_with_a_numpy_cost_and_no_grad():
+    def flat(X):
+        return torch.from_numpy(1 + 0 * X.numpy()[..., 0])
+
+    with torch.no_grad():
+        optimizer = optimize_with_budget(torch.sum, cube(2), 12, seed=0, cost_model=flat)
+    assert optimizer.best[1] == 2
+    assert len(optimizer.history.X.unique(dim=0)) == 12
+
+
+def test_one_known_cost_does_not_end_a_run_that_can_afford_another():
+    assert optimize_with_budget(lambda x: (x.sum(), 4.0), cube(), 10, seed=0).spent == 8
+
+
+def test_an_objective_that_always_fails_is_reported():
+    with pytest.raises(RuntimeError, match="all failed") as caught:
+        optimize_with_budget(lambda x: 1 / 0, cube(), 10, seed=0, catch=(ZeroDivisionError,))
+    assert isinstance(caught.value.__cause__, ZeroDivisionError)
+
+
 def test_failures_cost_money_and_are_avoided():
     def flaky(X):
         return bowl(X).where(X[:, :1] > 0.52, torch.nan)

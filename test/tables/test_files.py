@@ -56,6 +56,8 @@ def test_the_clean_file_means_what_it_says(tmp_path):
         "Screen 7, second try\n\n" + CLEAN,
         "y,,,,\n,,,,\n" + CLEAN.replace("\n3.5", "\n\n,,,,\n3.5") + "\n\n",
         CLEAN.replace("\n", ",\n"),
+        "Response,y\n" + CLEAN,
+        "".join(f"{f'r{i},' * bool(i)}{line}\n" for i, line in enumerate(CLEAN.splitlines())),
         CLEAN.replace("CCGT", "ccgt").replace("True", "TRUE"),
         "".join(",".join(f'"{c}"' for c in line.split(",")) + "\n" for line in CLEAN.splitlines()),
         "".join(f"{i - 1 if i else ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
@@ -84,6 +86,15 @@ def test_other_formats_read_as_the_clean_file(tmp_path):
     )
 
 
+def test_error_cells_and_stored_indexes_are_not_lost(tmp_path):
+    frame = pd.read_csv(written(tmp_path, CLEAN), keep_default_na=False, na_values=[""])
+    frame.assign(tags=[["a"]] * 6).set_index("solvent").to_parquet(tmp_path / "t.parquet")
+    assert "solvent" in load(tmp_path / "t.parquet").space.columns
+    frame.assign(y=[1, 2, "#DIV/0!", 4, 5, 6]).to_excel(tmp_path / "t.xlsx", index=False)
+    with pytest.raises(ValueError, match="Column 'y', row 4"):
+        load(tmp_path / "t.xlsx")
+
+
 def test_names_match_in_any_case_and_typos_get_suggestions(tmp_path):
     path = written(tmp_path, CLEAN.replace(",y\n", ",Yield\n"))
     assert load(path, "yield").targets == ["Yield"]
@@ -101,6 +112,14 @@ def test_names_match_in_any_case_and_typos_get_suggestions(tmp_path):
         (CLEAN.replace("2.25", '"1,234"'), "row 4, holds '1,234'"),
         (CLEAN.replace("-3.5", "failed"), "Column 'y', row 4, holds 'failed'"),
         (CLEAN.replace("TCGT", "TCG"), "Column 'dna', row 5.*equal length"),
+        (
+            CLEAN.replace("NA,", "water,").replace("2.25,water", "2.25,Water"),
+            "row 4.*spelled 'water'",
+        ),
+        (CLEAN.replace("-3.5", "-3,5"), "row 4 has more cells"),
+        (CLEAN + "17.6,Total,,,11\n", "row 8.*no experiment"),
+        ("y;x;dna\n1;950;AC\n2;1.200;AG\n3;800;CC\n4;70;CG\n", "row 3, holds '1.200'"),
+        ('Plate 3, "screen\n' + CLEAN, "Cannot read|no rows"),
         (CLEAN.replace("hot", "solvent"), "more than one column named 'solvent'"),
         (CLEAN.replace("water", "wässer").encode("cp1252"), "--encoding"),
         (CLEAN.encode("utf-16-le"), "--encoding"),

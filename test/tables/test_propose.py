@@ -4,9 +4,19 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from botorch_ict import Categorical, Continuous, DesignSpace, Integer, Levels, Sequence, propose
+from botorch_ict import (
+    Categorical,
+    Continuous,
+    DesignSpace,
+    Integer,
+    Levels,
+    LinearConstraint,
+    Sequence,
+    propose,
+)
 from botorch_ict.benchmarks.demo import random_reactions, true_yield
 from botorch_ict.tables.experiments import read_experiments
+from botorch_ict.tables.overrides import Overrides
 from botorch_ict.tables.reading import Reader
 
 TABLE = random_reactions(90, 0)
@@ -52,6 +62,32 @@ def test_a_mixture_is_noticed():
     (constraint,) = infer(frame).space.constraints
     assert (constraint.weights, constraint.equals) == (dict.fromkeys("abc", 1), 100)
     assert not infer(frame.drop(columns="c")).space.constraints
+    two = (frame[list("abc")] * 0.9).assign(
+        k=10, p=frame["heat"], q=1 - frame["heat"], y=frame["y"]
+    )
+    assert {"".join(c.weights) for c in infer(two).space.constraints} == {"abck", "pq"}
+    cap = Overrides(constraints=(LinearConstraint({"a": 10, "b": 2, "c": 1}, at_most=800),))
+    assert (
+        len(read_experiments(Reader(["y"]).read(frame), ["y"], overrides=cap).space.constraints)
+        == 2
+    )
+
+
+def test_repeated_ids_are_left_out_but_labels_of_real_inputs_stay():
+    frame = pd.DataFrame(
+        {"sample_id": [f"S{i // 2}" for i in range(24)], "ligand_id": [3, 7, 9] * 8}
+    )
+    data = infer(frame.assign(y=range(24)))
+    assert data.space.variables == (Categorical("ligand_id", [3, 7, 9]),)
+
+
+def test_a_second_batch_keeps_apart_from_a_pending_one():
+    table = TABLE[:30].drop(columns="solvent")
+    first = propose(table, "yield", 4)
+    second = propose(pd.concat([table, first]), "yield", 4)
+    span = (table.max() - table.min())[INPUTS[:4]].to_numpy()
+    gaps = (first[INPUTS[:4]].to_numpy()[:, None] - second[INPUTS[:4]].to_numpy()) / span
+    assert np.abs(gaps).max(-1).min() >= 0.01
 
 
 def test_a_batch_is_good_new_and_described(device, capsys):
@@ -212,6 +248,8 @@ def test_users_text_stays_text(tmp_path):
         ("[columns.hours]\nbound = [1, 5]", "got 'bound'"),
         ("[columns.hours]\nfixed = 'long'", "holds numbers"),
         ("[columns.solvent]\ndigits = 2", "takes no digits"),
+        ("[columns.solvent]\nlevels = ['Water']", "is 'water' in the table"),
+        ("[columns.solvent]\nlevels = [['water']]", "flat list"),
         ("hours = ", "space file"),
         ("[[constraints]]\nweights = {hours = 1}\nequals = 99", "only 0"),
     ],
