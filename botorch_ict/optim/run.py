@@ -40,8 +40,8 @@ def optimize_with_budget(
     """
     optimizer = BudgetedOptimizer(bounds, budget, **options)
     if checkpoint is not None and Path(checkpoint).exists():
-        given = {"cost_model": optimizer.cost_model, "device": bounds.device}
-        optimizer.continue_from(BudgetedOptimizer.load(checkpoint, **given))
+        given, device = optimizer.cost_model, bounds.device
+        optimizer.continue_from(BudgetedOptimizer.load(checkpoint, cost_model=given, device=device))
     elif checkpoint is not None:
         optimizer.save(checkpoint)  # A path that cannot be written fails before anything is paid.
     timed, cause = False, None

@@ -16,7 +16,8 @@ def offline_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor 
         return loss_gradient(network, theta, rows, batch)
     everything = torch.arange(len(rows.inputs), device=theta.device)
     total = torch.zeros_like(theta)
-    for chunk in everything.split(max(1024, chunk_rows(len(theta) * sum(network.sizes)))):
+    least = 8192 if theta.is_cuda else 1024
+    for chunk in everything.split(max(least, chunk_rows(len(theta) * sum(network.sizes)))):
         total.add_(loss_gradient(network, theta, rows, chunk), alpha=len(chunk) / len(everything))
     return total
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
@@ -14,6 +15,7 @@ from botorch_ict.utils.progress import progress_bar
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.replay import Replay
 
+_WIDTH_FOR_BFLOAT16 = 1024
 _CHECKS = 25
 _PATIENCE = 5
 _PROGRESS = 0.005
@@ -35,9 +37,18 @@ def size_network(config: ICTConfig, rows: Rows, *, motifs: bool) -> Network:
 
 def loss_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor) -> Tensor:
     """The `E x P` gradient of the mean squared error on the `E x b` or `b` rows in `batch`."""
-    forward = Pass(network, theta, rows.inputs[batch])
-    errors = forward.errors(rows.targets[batch])
-    return forward.gradient(errors, rows.weights[batch] / batch.shape[-1])
+    with _fast_products(network, theta.device):
+        forward = Pass(network, theta, rows.inputs[batch])
+        errors = forward.errors(rows.targets[batch])
+        return forward.gradient(errors, rows.weights[batch] / batch.shape[-1])
+
+
+def _fast_products(network: Network, device: torch.device) -> AbstractContextManager[object]:
+    """Use bfloat16 where it is faster: for wide layers, on a GPU that has it."""
+    wide = network.sizes[1] >= _WIDTH_FOR_BFLOAT16
+    if wide and device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
+        return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
+    return nullcontext()
 
 
 def train(

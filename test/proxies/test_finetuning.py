@@ -92,3 +92,22 @@ def test_harmful_steps_are_undone(device):
     teaching = CoTeaching(network, theta, rows, config, Random(0, device))
     assert teaching.run(iter([points] * 2), 2, lambda lesson: None) == 0
     assert torch.equal(theta, before)
+
+
+@pytest.mark.parametrize("width", [16, 1024])
+def test_training_follows_plain_adam_when_replayed_or_in_reduced_precision(width, device):
+    config = ICTConfig.paper(width=width, epochs=1, learning_rate=1e-4, batch_size=16)
+    _, _, rows = setting(config, device, n=200, held=20)
+    rows = replace(rows, **{k: getattr(rows, k).float() for k in ("inputs", "targets", "weights")})
+    network = Network((3, width, width, 1), "relu")
+    start = network.initialize(3, Random(0, device))
+    theta, steps = train(network, start, rows, config, Random(1, device), warm=False)
+    nets, batches = naive_ict.to_modules(network, start), rows.batches(16, Random(1, device))
+    adam = torch.optim.Adam([p for net in nets for p in net.parameters()], 1e-4)
+    for _ in range(steps):
+        adam.zero_grad()
+        for net, batch in zip(nets, next(batches), strict=True):
+            naive_ict.losses(net, rows.inputs[batch], rows.targets[batch]).mean().backward()
+        adam.step()
+    moved = naive_ict.to_theta(nets) - start
+    assert (theta - start - moved).norm() < (0.1 if width > 16 else 1e-3) * moved.norm()

@@ -248,7 +248,7 @@ def test_users_text_stays_text(tmp_path):
         ("[columns.hours]\nbound = [1, 5]", "got 'bound'"),
         ("[columns.hours]\nfixed = 'long'", "holds numbers"),
         ("[columns.solvent]\ndigits = 2", "takes no digits"),
-        ("[columns.solvent]\nlevels = ['Water']", "is 'water' in the table"),
+        ("[columns.solvent]\nlevels = ['Acetone']", "is 'acetone' in the table"),
         ("[columns.solvent]\nlevels = [['water']]", "flat list"),
         ("hours = ", "space file"),
         ("[[constraints]]\nweights = {hours = 1}\nequals = 99", "only 0"),
