@@ -111,8 +111,9 @@ class Options:
 
             low, side = self.bounds[0], self.bounds[1] - self.bounds[0]
             starts = X[values.topk(min(len(X), _RESTARTS)).indices, None]
-            # A line search that ends early is no matter here, and BoTorch overrides any filter.
-            with warnings.catch_warnings(record=True), torch.enable_grad():
+            # Neither an early end of a line search matters, nor that only BoTorch's batched
+            # L-BFGS-B knows `factr`. BoTorch overrides filters, so its warnings are recorded.
+            with warnings.catch_warnings(record=True, action="ignore"), torch.enable_grad():
                 ends, _ = gen_candidates_scipy(
                     ((starts - low) / side).nan_to_num(0.0),
                     lambda unit: penalized(low + side * unit),
