@@ -11,11 +11,9 @@ from torch import Tensor
 
 from botorch_ict.models.cost import (
     CostLike,
-    CostModelGP,
-    LogLinearCostModel,
-    LogNormalCostModel,
     evaluate_cost,
 )
+from botorch_ict.optim.costs import adapted, learned
 from botorch_ict.optim.history import History, checked_history
 from botorch_ict.optim.options import Options, sample_box
 from botorch_ict.optim.rules import MODELS, RULES, acquisition, fit_surrogate
@@ -33,7 +31,6 @@ from botorch_ict.utils.rows import is_first, row_keys
 FORMAT_VERSION = 1
 _INITIAL_SHARE = 1 / 16
 _LEAST_VALUES = 2
-_ROWS_FOR_COST_GP = 8
 _ROWS_FOR_CAUTION = 4
 
 
@@ -284,15 +281,10 @@ class BudgetedOptimizer:
 
     @cached_property
     def _cost_model(self) -> Any:
-        """The given one, or one learned from any successes: a failure may have ended early."""
         if self.cost_model is not None:
             probe = self._box.mean(0) if self.choices is None else self.choices[0]
-            return _adapted(self.cost_model, probe.to(self._dtype).reshape(1, 1, -1))
-        data = self._data
-        known = ~data.cost[:, 0].isnan()
-        rows = known & data.succeeded if (known & data.succeeded).any() else known
-        kind = CostModelGP if rows.sum() >= _ROWS_FOR_COST_GP else LogLinearCostModel
-        return kind(data.X[rows], data.cost[rows], bounds=self._box) if rows.any() else None
+            return adapted(self.cost_model, probe.to(self._dtype).reshape(1, 1, -1))
+        return learned(self._data, self._box)
 
     @cached_property
     def _surrogate(self) -> tuple[Model, Tensor]:
@@ -332,18 +324,6 @@ class BudgetedOptimizer:
         """The log of the highest expected improvement per cost."""
         per_cost = acquisition("eipu", *self._surrogate, self._options, 1.0, self.pending)
         return self._options.maximize(per_cost)[1]
-
-
-def _adapted(cost_model: CostLike, probe: Tensor) -> CostLike:
-    """A user's cost model for float64 designs, and without gradients if it cannot take them."""
-    try:
-        with torch.enable_grad():
-            evaluate_cost(cost_model, probe.clone().requires_grad_())
-    except RuntimeError:  # It calls NumPy, say.
-        return lambda X: evaluate_cost(cost_model, X.detach().to(probe)).to(X)
-    if isinstance(cost_model, LogNormalCostModel):
-        return cost_model
-    return lambda X: evaluate_cost(cost_model, X.to(probe)).to(X)
 
 
 def _keys(X: Tensor) -> Tensor:
