@@ -35,6 +35,12 @@ import naive_ict  # noqa: E402
 Row = tuple[str, float, float, str, float]
 SEARCH = {"num_restarts": 8, "raw_samples": 256}
 COMMAND = [sys.executable, "-c", "import sys, botorch_ict.cli as c; sys.exit(c.main())"]
+# A child's peak memory starts from its parent's, so commands get a small parent.
+LAUNCHER = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass
@@ -69,13 +75,9 @@ class Setting:
     ) -> Row:
         """Time a whole process of the command line."""
         start = time.perf_counter()
-        child = subprocess.Popen(
-            [*COMMAND, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise RuntimeError(f"{arguments} failed")
-        return what, time.perf_counter() - start, usage.ru_maxrss / 1e6, baseline, seconds
+        command = [sys.executable, "-c", LAUNCHER, *COMMAND, *map(str, arguments)]
+        peak = int(subprocess.run(command, capture_output=True, check=True).stdout) / 1e6
+        return what, time.perf_counter() - start, peak, baseline, seconds
 
 
 def row(what: str, seconds: float, baseline: str = "", reference: float = math.nan) -> Row:
@@ -274,7 +276,7 @@ def command_line(setting: Setting, n: int, d: int) -> Iterator[Row]:
     """Whole processes."""
     table = setting.folder / "table.csv"
     function = MovedFunction(f"levy{d}", 0)
-    for start in range(0, n, 20_000):  # In pieces: a child's peak memory starts from its parent's.
+    for start in range(0, n, 20_000):
         X = Random(start, "cpu").uniform(min(n - start, 20_000), d).round(decimals=5)
         frame = pd.DataFrame(X.numpy()).add_prefix("x").assign(y=function(X)[:, 0].numpy())
         frame.to_csv(table, mode="a", header=not start, index=False, float_format="%.6g")

@@ -29,9 +29,7 @@ def size_network(config: ICTConfig, rows: Rows, *, motifs: bool) -> Network:
     """The shape of a proxy. With `motifs` among the features, one wide layer extrapolates best."""
     n, k = rows.inputs.shape
     depth = config.depth or (1 if motifs else 2)
-    width = config.width or (32 if n < 200 else 64 if n < 100_000 else 128) * (
-        2 if depth == 1 else 1
-    )
+    width = config.width or (32 if n < 200 else 64) * (2 if depth == 1 else 1)
     return Network((k, *[width] * depth, rows.targets.shape[1]), config.activation)
 
 
