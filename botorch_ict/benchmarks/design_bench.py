@@ -1,4 +1,4 @@
-"""The Design-Bench tasks of the ICT paper (Trabucco et al., 2022), from its own files."""
+"""The Design-Bench tasks of the ICT paper, from its own files."""
 
 import os
 import string
