@@ -77,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
     columns = {"action": "append", "default": [], "metavar": "COL"}
     add("table", metavar="TABLE", help="a CSV, TSV, gzip, Parquet or xlsx file")
     add("--target", required=True, help="the column to maximize; repeat for several", **columns)
-    add("-n", type=int, default=24, help="the number of proposals (default: 24)")
+    add("-n", type=int, help="the number of proposals (default: 24, or as many as are left)")
     add("-o", "--output", metavar="OUT.csv", help="write the batch here, not to stdout")
     add("--minimize", nargs="?", help="minimize this target, or all without a name", **columns)
     add("--sequence", help="a column of fixed-length sequences", **columns)

@@ -40,6 +40,7 @@ def generate_candidates(
     cost_model: CostLike | None = None,
     budget: float | None = None,
     search: Literal["auto", "paper"] | None = None,
+    allow_fewer: bool = False,
 ) -> Tensor:
     """Propose `n` distinct designs that are in the space and not in the data, best first.
 
@@ -64,6 +65,7 @@ def generate_candidates(
         budget: The most that the batch may cost, which can make it smaller than `n`.
         search: "paper" for the ICT paper's ascent on the proxies' mean. The default is the
             model's `config.search`.
+        allow_fewer: If there are not `n` such designs, return those there are and do not raise.
 
     Returns:
         `n x d` designs, in the dtype and on the device of the measured ones.
@@ -120,7 +122,7 @@ def generate_candidates(
         ranks.append(values.argsort(descending=True, stable=True).argsort())
     if budget is not None and not len(batch.X):
         raise ValueError(f"No unseen design in the space is predicted to fit a budget of {budget}.")
-    if budget is None and len(batch.X) < n:
+    if budget is None and not allow_fewer and len(batch.X) < n:
         raise ValueError(
             f"n is {n}, but only {len(batch.X)} distinct, unseen designs "
             f"{'exist' if complete else 'were found'} in the space. Ask for fewer, or widen it."

@@ -2,6 +2,7 @@
 
 import math
 import re
+import reprlib
 from collections.abc import Sequence as SequenceOf
 from dataclasses import dataclass, replace
 from typing import Any
@@ -102,7 +103,9 @@ def describe_variable(v: Variable) -> str:
         return f"sequence of {v.length} letters from {v.alphabet}, {free} of them free{cap}"
     if isinstance(v, Categorical | Levels):
         values = v.values if isinstance(v, Levels) else v.allowed or v.categories
-        listed = ", ".join(f"{value!r:.30}" for value in values[:6]) + ", ..." * (len(values) > 6)
+        listed = ", ".join(reprlib.repr(value) for value in values[:6]) + ", ..." * (
+            len(values) > 6
+        )
         kind = "levels" if isinstance(v, Levels) else "categorical"
         kind = "boolean" if all(isinstance(value, bool) for value in values) else kind
         text = f"fixed at {listed}" if len(values) == 1 else f"{kind} ({len(values)}): {listed}"

@@ -12,6 +12,7 @@ from torch import Tensor
 from botorch_ict.models.cross_validation import CrossValidation
 from botorch_ict.tables.assessment import BackTest, coverage
 from botorch_ict.utils.optional import require
+from botorch_ict.utils.random import Random
 
 _DATA, _BATCH, _GUIDE = "#3b6ea5", "#d9480f", "#888888"
 
@@ -73,6 +74,7 @@ def batch_map(axes: Any, data: Tensor, batch: Tensor) -> None:
         (batch, _BATCH, 22, "proposed"),
     ):
         flat = torch.nn.functional.pad((points - centre) @ directions, (0, 1))
+        flat = flat + 0.015 * Random(0, "cpu").normal(*flat.shape)  # Points on a grid coincide.
         axes.scatter(flat[:, 0], flat[:, 1], size, color, alpha=0.6, linewidths=0, label=label)
     axes.set(xlabel="first principal component", ylabel="second principal component")
     axes.figure.legend(frameon=False, loc="outside upper center", ncols=2)

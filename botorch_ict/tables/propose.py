@@ -34,12 +34,13 @@ from botorch_ict.utils.random import resolve_seed
 from botorch_ict.utils.rows import nearest_distance
 
 _DIVERSITY = 1.0
+_USUAL_BATCH = 24
 
 
 def propose(
     frame: Source,
     target: str | Sequence[str],
-    n: int = 24,
+    n: int | None = None,
     seed: int | None = 0,
     *,
     minimize: bool | str | Sequence[str] = False,
@@ -64,7 +65,7 @@ def propose(
         frame: A DataFrame, or the path of a CSV, TSV, gzip, Parquet or xlsx file. Rows with an
             empty target are pending, and are not proposed again.
         target: The column to maximize, or several for a batch along their Pareto front.
-        n: The number of proposals.
+        n: The number of proposals. By default it is 24, or as many as are left in the space.
         seed: The same seed gives the same batch.
         minimize: Minimize all targets, or those named.
         sequence: Columns of fixed-length sequences.
@@ -86,6 +87,8 @@ def propose(
         The inputs; each target's predicted `_mean` and `_std`; and `distance_to_data`, in which a
         whole range or one changed letter counts as one. `attrs["held_out"]` has the scores.
     """
+    options: dict[str, Any] = {"allow_fewer": n is None}
+    n = _USUAL_BATCH if n is None else n
     check_count("n", n)
     check_limit("proposals", n)
     seed, device, targets = resolve_seed(seed), check_device(device), _names(target)
@@ -136,7 +139,7 @@ def propose(
     if save_model is not None:
         saved.save_model(save_model, fitted, test, experiments)
 
-    options: dict[str, Any] = {"pending": experiments.pending.to(device)}
+    options["pending"] = experiments.pending.to(device)
     if listed is not None:
         region, options["choices"] = listed.space, listed.chunks
     cost_model = _cost_model(experiments, device)
@@ -149,12 +152,14 @@ def propose(
         diversity = _DIVERSITY if listed is None and cost is None else 0.0
     X = generate_candidates(fitted, region, n, seed, diversity=diversity, **options)
 
+    if len(X) < n and budget is None:
+        say(f"Only {len(X)} designs are left to propose. A space file can widen the space.")
     batch = _batch_frame(X, region, fitted, experiments)
-    if cost_model is not None:
+    if cost_model is not None and len(X):
         costs = cost_model.expected(X[:, None])[:, 0]
         batch[prediction_names(experiments.cost)[0]] = costs.cpu().numpy()
         say(f"{len(batch)} proposals, expected to cost {float(costs.sum()):.4g} in all.")
-    if listed is not None:
+    if listed is not None and len(X):
         batch[CANDIDATE_ROW] = listed.rows_of(X)
     batch.attrs["held_out"] = scores
     if output is not None:
@@ -180,6 +185,9 @@ def _batch_frame(
     X: Tensor, space: DesignSpace, model: ICTModel, experiments: Experiments
 ) -> pd.DataFrame:
     columns = space.decode(X)
+    if not len(X):
+        names = [name for target in experiments.targets for name in prediction_names(target)]
+        return pd.DataFrame(columns=[*columns, *names, DISTANCE])
     posterior = model.posterior(X[:, None], observation_noise=True)
     means = posterior.mean[:, 0].cpu() * experiments.signs
     deviations = posterior.variance[:, 0].cpu().sqrt()

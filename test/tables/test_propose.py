@@ -132,6 +132,14 @@ def test_pending_rows_are_not_proposed_again():
     assert sorted(propose(table, "y", 3)["q"]) == ["x", "y", "z"]
     with pytest.raises(ValueError, match="only 3"):
         propose(table, "y", 4)
+    assert len(propose(table, "y")) == 3
+
+
+def test_a_fully_measured_space_gives_an_empty_batch(tmp_path, capsys):
+    table = pd.DataFrame({"s": ["AA", "AC", "CA", "CC"], "y": [1, 2, 3, 5]})
+    propose(table, "y", sequence="s", output=tmp_path / "out.csv", report=tmp_path / "r.html")
+    assert (tmp_path / "out.csv").read_text() == "s,y_mean,y_std,distance_to_data\n"
+    assert "Only 0 designs are left" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("seed", range(6))
