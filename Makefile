@@ -16,7 +16,7 @@ lint: .venv/installed
 
 # Runs the notebooks in full, and saves their outputs.
 tutorials: .venv/installed
-	$(BIN)/jupyter execute --inplace tutorials/*.ipynb
+	TQDM_DISABLE=1 $(BIN)/jupyter execute --inplace tutorials/*.ipynb
 
 # The tests use CUDA wherever it is present; this adds the timings.
 gpu: test

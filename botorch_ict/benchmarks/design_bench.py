@@ -115,7 +115,8 @@ def _task(
     X = torch.tensor(x).flatten(1)
     space: Space
     if letters:
-        space = DesignSpace([Sequence("x", X.shape[1], string.ascii_uppercase[:letters])])
+        alphabet = "ACGT" if letters == 4 else string.ascii_uppercase[:letters]
+        space = DesignSpace([Sequence("x", X.shape[1], alphabet)])
         X = torch.nn.functional.one_hot(X.long(), letters).flatten(1).float()
     else:
         space = torch.stack([X.amin(0), X.amax(0)])

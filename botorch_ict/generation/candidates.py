@@ -159,7 +159,8 @@ def _fill(problem: Problem, batch: Batch, values: Tensor, n: int, diversity: flo
     """Bring the `values` just added up to `n`, with designs ever further from the batch."""
     domain, random = problem.domain, problem.random
     for radius in _FILL_RADII:
-        if len(values) >= n:
+        # What is left of a budget is not worth spending on whatever happens to be cheap enough.
+        if len(values) >= n or (len(batch.X) and batch.left < batch.cheapest):
             break
         count = max(256, 8 * (n - len(values)))
         if radius == math.inf or not len(batch.X):

@@ -25,6 +25,7 @@ class Batch:
     Attributes:
         X: The designs so far.
         left: What remains of the budget.
+        cheapest: The least that one of the designs costs.
     """
 
     def __init__(
@@ -37,7 +38,7 @@ class Batch:
         listed: bool,
     ) -> None:
         self.X, self.left = domain.bounds[:0], math.inf if budget is None else budget
-        self._domain, self._cost = domain, cost
+        self._domain, self._cost, self.cheapest = domain, cost, math.inf
         self._pending = self.X if pending is None else pending.to(self.X)
         # The margin keeps designs apart once they are rounded to float32.
         rounding = 2 * torch.finfo(torch.float32).eps * domain.bounds.abs().amax(0) / domain.scale
@@ -83,6 +84,7 @@ class Batch:
             pick = int(merit.where(preferred if preferred.any() else possible, -math.inf).argmax())
             picks.append(pick)
             self.left -= float(costs[pick])
+            self.cheapest = min(self.cheapest, float(costs[pick]))
             unused &= (pool.walks != pool.walks[pick]) | (pool.walks < 0)
             account_for(X[pick])
         self.X = torch.cat([self.X, X[picks]])

@@ -169,7 +169,8 @@ def test_choices_pending_and_budget():
     rest = generate_candidates(model, cube(), 50, choices=choices, pending=choices[-1:])
     assert torch.equal(rest.unique(dim=0), choices[:-1].unique(dim=0))
     X = generate_candidates(model, cube(), 20, 0, cost_model=lambda x: 1 + x[..., 0], budget=6)
-    assert 5 < (1 + X[:, 0]).sum() <= 6
+    assert 4.3 < (1 + X[:, 0]).sum() <= 6
+    assert bowl(X).min() > -0.1
 
 
 @pytest.mark.parametrize(

@@ -215,7 +215,7 @@ def test_candidates_are_ranked_even_outside_the_measured_range(tmp_path):
 def test_a_budget_limits_the_total_cost():
     batch = propose(TABLE.assign(price=5 + TABLE["hours"]), "yield", 20, cost="price", budget=60)
     assert "price" not in batch
-    assert 45 < (5 + batch["hours"]).sum() <= 61
+    assert 35 < (5 + batch["hours"]).sum() <= 61
     assert true_yield(batch).max() > TABLE["yield"].quantile(0.95)
 
 
