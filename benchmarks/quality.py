@@ -8,7 +8,7 @@ from botorch_ict.benchmarks import run_benchmark
 from botorch_ict.benchmarks.jobs import format_mean, format_table
 
 # The defaults were chosen on these,
-TUNED = ["tfbind8", "superconductor", "{}/gb1.csv.gz:p99"]
+TUNED = ["tfbind8", "tfbind8:5000", "superconductor", "{}/gb1.csv.gz:p99"]
 TUNED += [
     "hartmann6",
     "ackley10-corner",
@@ -19,7 +19,7 @@ TUNED += [
 ]
 # and never tried on these.
 ASIDE = [f"{{}}/tfbind8_{factor}.csv.gz" for factor in ("CRX", "EGR2", "PAX3")]
-ASIDE += ["tfbind8:5000", "tfbind10", "levy8-face", "styblinski40-face", "ackley25"]
+ASIDE += ["tfbind10", "levy8-face", "styblinski40-face", "ackley25"]
 
 
 def main() -> None:
