@@ -153,7 +153,7 @@ def recipe(setting: Setting) -> Iterator[Row]:
     ]
     for part, a, b, work in zip(("training", "ICT", "search"), ours, plain, flops, strict=True):
         yield (
-            f"width 2048, {part} ({work / a / peak:.0%} of matmul rate)",
+            f"width 2048, {part} ({work / a / peak:.0%} of float32 peak)",
             a,
             lean,
             "plain autograd",
