@@ -179,7 +179,7 @@ class BudgetedOptimizer:
             cost = self._costs(X.to(self._box))
         told = checked_history(self._box, X, Y, cost)
         self.history = self.history.join(told._replace(X=self._settle(told.X)))
-        self._forget("_cost_model", "_surrogate")
+        self._forget("_data", "_cost_model", "_surrogate")
 
     def cancel(self, X: Tensor) -> None:
         """Give up `q x d` pending designs at no cost."""
@@ -193,7 +193,7 @@ class BudgetedOptimizer:
             raise ValueError("The run to continue from has other bounds.")
         self.history, self.pending, self.seed = other.history, other.pending, other.seed
         self._asked, self._initial_cost = other._asked, other._initial_cost
-        self._forget("_cost_model", "_surrogate")
+        self._forget("_data", "_cost_model", "_surrogate")
 
     def save(self, path: PathLike) -> None:
         """Write the whole state to one file, atomically. A given cost model is not saved."""
@@ -268,7 +268,7 @@ class BudgetedOptimizer:
     def _dtype(self) -> torch.dtype:
         return (self.bounds if self.choices is None else self.choices).dtype
 
-    @property
+    @cached_property
     def _data(self) -> History:
         return self.offline.join(self.history)
 
