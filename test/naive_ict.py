@@ -7,6 +7,15 @@ from torch import nn
 from torch.func import functional_call
 
 
+class Skipping(nn.Sequential):
+    def forward(self, X):
+        first, activate, *hidden, last = self
+        h = activate(first(X))
+        for linear in hidden[::2]:
+            h = h + activate(linear(h))
+        return last(h)
+
+
 def to_modules(network, theta):
     nets = []
     for member in theta:
@@ -17,7 +26,7 @@ def to_modules(network, theta):
             linear.load_state_dict({"weight": block[:-1].T, "bias": block[-1]})
             layers += [linear, {"relu": nn.ReLU, "silu": nn.SiLU}[network.activation]()]
             offset += block.numel()
-        nets.append(nn.Sequential(*layers[:-1]))
+        nets.append((Skipping if network.skip else nn.Sequential)(*layers[:-1]))
     return nets
 
 
@@ -62,7 +71,7 @@ def teach(nets, optimizers, labeller, points, X, Y, config):
             omega = (1 - config.meta_rate * step).clamp_min(0)
         loss = (omega * losses(nets[s], points[given], labels[given])).mean()
         if config.safeguards:
-            loss = loss + losses(nets[s], X, Y).mean()
+            loss = config.label_weight * loss + losses(nets[s], X, Y).mean()
         optimizers[s].zero_grad()
         loss.backward()
         optimizers[s].step()

@@ -167,6 +167,7 @@ def _fill(problem: Problem, batch: Batch, values: Tensor, n: int, diversity: flo
             X = domain.sample(count, random)
         else:
             X = domain.jitter(batch.X[random.integers(len(batch.X), count)], radius, random)
+        X = X if radius == math.inf else problem.recipes.thin(X)
         added = batch.extend(problem, problem.pool(X), n - len(values), diversity)
         values = torch.cat([values, added])
     return values

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import islice
 
 import torch
@@ -10,7 +11,6 @@ from torch import Tensor
 from botorch_ict.generation.mutation import changes, most_changes, mutate
 from botorch_ict.generation.problem import Pool, Problem
 from botorch_ict.space.ascent import ascend, value_and_gradient
-from botorch_ict.space.domain import Domain
 from botorch_ict.utils.progress import progress_bar
 
 _LEAST_WALKS = 32
@@ -20,6 +20,7 @@ _RATE = 0.2
 _SHORTEST = 0.4
 _MIXED_ROUNDS = 4
 _MUTANTS = 16
+_SWAPS = 3
 
 
 def walk_uphill(problem: Problem, count: int) -> Pool:
@@ -28,69 +29,68 @@ def walk_uphill(problem: Problem, count: int) -> Pool:
     A model knows nothing far from its data, so each walk stays in a ball about its start. The
     radii, in units of the data's own spread, vary up to `problem.reach`: a batch hedges between
     short walks, which are safe, and long ones, which gain most if the model is right. Discrete
-    variables, if any, are mutated between rounds of ascent.
+    variables and the choice of ingredients, if any, are changed between rounds of ascent.
     """
-    domain = problem.domain
-    X = origins = problem.starts(max(count, _LEAST_WALKS))
-    free = domain.continuous
-    unit = problem.measured.typical.std(0, correction=0).maximum(0.01 * domain.scale)
+    domain, recipes = problem.domain, problem.recipes
+    X = origins = starts = recipes.thin(problem.starts(max(count, _LEAST_WALKS)))
     # The golden ratio spreads the radii evenly over any number of the best starts.
     walks = torch.arange(len(X), device=X.device)
-    spread = 1 - (1 - _SHORTEST) * (walks[:, None] * 0.618034 % 1)
-    radius = problem.reach * spread * math.sqrt(int(free.sum()))
+    length = 1 - (1 - _SHORTEST) * (walks[:, None] * 0.618034 % 1)
 
-    thin = _sparsity(problem.measured.typical, domain)
+    def project(points: Tensor, origins: Tensor, free: Tensor) -> Tensor:
+        radius = problem.reach * length * free.sum(-1, keepdim=True).clamp_min(1).sqrt()
+        offset = (points.clamp(*domain.bounds) - origins) * free
+        shrink = (radius / (offset / recipes.spread).norm(dim=-1, keepdim=True)).clamp_max(1)
+        return domain.project((origins + shrink * offset).where(free, points), held=~free)
 
-    def project(points: Tensor) -> Tensor:
-        offset = (thin(points.clamp(*domain.bounds)) - origins) * free
-        shrink = (radius / (offset / unit).norm(dim=-1, keepdim=True)).clamp_max(1)
-        points = thin((origins + shrink * offset).where(free, points))
-        return domain.project(points, hold_discrete=True)
-
-    rounds = _MIXED_ROUNDS if domain.has_discrete else 1
+    rounds = _MIXED_ROUNDS if domain.has_discrete or recipes.optional.any() else 1
     steps = _STEPS if rounds == 1 else _STEPS // 2
     every = rounds * steps // _STOPS
-    stops = []
-    for _ in progress_bar("Searching", range(rounds)):
+    swaps, stops = min(_SWAPS * problem.reach, int(recipes.optional.sum())), []
+    for turn in progress_bar("Searching", range(rounds)):
         if domain.has_discrete:
-            X = _best_mutants(problem, X, origins)
-        rate = _RATE * unit * free * spread
-        path = ascend(problem.value, X, steps=steps, rate=rate, project=project, anneal=True)
+            X = _mutate_best(problem, X, starts)
+        for swap in range(turn, math.ceil(swaps), rounds):
+            swapped = _swap_best(problem, X, starts).where(swap < swaps * length.square(), X)
+            X, origins = swapped, swapped.where(swapped != X, origins)
+        free = domain.continuous & ~recipes.absent(X)
+        inside = partial(project, origins=origins, free=free)
+        rate = _RATE * recipes.spread * free * length
+        path = ascend(problem.value, X, steps=steps, rate=rate, project=inside, anneal=True)
         stops += [domain.snap(points) for points in islice(path, every - 1, None, every)]
         X = stops[-1]
     return problem.pool(torch.cat(stops), walks.repeat(len(stops)))
 
 
-def _sparsity(rows: Tensor, domain: Domain) -> Callable[[Tensor], Tensor]:
-    """A map that keeps points as sparse as the data.
-
-    Where most rows leave out most ingredients, a model sees a small gain in a pinch of each, and
-    would propose mixtures of dozens. Only as many are kept as 95% of the rows stay within.
-    """
-    present = rows != 0
-    optional = domain.continuous & (present.double().mean(0) < 0.5) & (domain.bounds[0] == 0)
-    most = max(1, math.ceil(present[:, optional].sum(1).double().quantile(0.95)))
-    if most >= optional.sum():
-        return lambda X: X
-    usual = (rows.abs().sum(0) / present.sum(0)).nan_to_num(math.inf)
-
-    def thin(X: Tensor) -> Tensor:
-        kept = (X * optional / usual).topk(most).indices
-        return X * (~optional).expand_as(X).scatter(1, kept, True)
-
-    return thin
-
-
-def _best_mutants(problem: Problem, X: Tensor, origins: Tensor) -> Tensor:
-    """Replace each design by the best of some mutants of it, if that is better."""
+def _mutate_best(problem: Problem, X: Tensor, starts: Tensor) -> Tensor:
+    """Make the best of some changes to each design's discrete variables."""
     domain = problem.domain
     limit = most_changes(problem.measured.typical, domain, problem.reach)
-    values, gradient = value_and_gradient(problem.value, X)
-    parents = X
+    gradient = value_and_gradient(problem.value, X)[1]
+
+    def mutants() -> Tensor:
+        changed = mutate(X, gradient, domain, limit, problem.random)
+        return changed.where(changes(changed, starts, domain)[:, None] <= limit, X)
+
+    return _best(problem, X, mutants)
+
+
+def _swap_best(problem: Problem, X: Tensor, starts: Tensor) -> Tensor:
+    """Make the best of some changes to each design's ingredients."""
+    random = problem.random
+    donors = torch.cat([starts, problem.measured.typical[: len(starts)]])
+
+    def mutants() -> Tensor:
+        return problem.recipes.swap(X, donors[random.integers(len(donors), len(X))], random)
+
+    return _best(problem, X, mutants)
+
+
+def _best(problem: Problem, X: Tensor, mutants: Callable[[], Tensor]) -> Tensor:
+    """Replace each design by the best of its mutants in the space, if that is better."""
+    values = problem.score(X)
     for _ in range(_MUTANTS):
-        mutants = mutate(parents, gradient, domain, limit, problem.random)
-        scores = problem.score(mutants)
-        better = (scores > values) & (changes(mutants, origins, domain) <= limit)
-        better &= domain.contains(mutants)
-        X, values = mutants.where(better[:, None], X), scores.where(better, values)
+        scores = problem.score(changed := mutants())
+        better = (scores > values) & problem.domain.contains(changed)
+        X, values = changed.where(better[:, None], X), scores.where(better, values)
     return X

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import torch
 from torch import Tensor
 
+from botorch_ict.generation.recipes import Recipes
 from botorch_ict.space.ascent import Objective
 from botorch_ict.space.domain import Domain
 from botorch_ict.utils.random import Random
@@ -100,6 +102,11 @@ class Problem:
     random: Random
     reach: float
     affordable: Callable[[Tensor], Tensor] | None = None
+
+    @cached_property
+    def recipes(self) -> Recipes:
+        """What the data says of ingredients."""
+        return Recipes(self.measured.typical, self.domain)
 
     def value(self, X: Tensor) -> Tensor:
         """The objective at float64 points, differentiably."""

@@ -80,7 +80,7 @@ def fit_ict_model(
     rows = Rows(inputs, warped, weights, work.folds, config.members, ensemble.warp)
 
     if previous is None:
-        network = size_network(config, rows, motifs=bool(ensemble.features.triplets.numel()))
+        network = size_network(config, rows, additive=ensemble.features.of_parts)
         theta = network.initialize(config.members, training)
     else:
         network, theta = previous.predictor.ensemble.network, previous.predictor.ensemble.theta

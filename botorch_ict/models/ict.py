@@ -23,7 +23,8 @@ from botorch_ict.utils.files import PathLike, read_archive, write_archive
 from botorch_ict.utils.state import FittedState
 
 MIN_ROWS = 4
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_NEW_IN_VERSION_2 = ("skip", "features.ingredients", "features.usual")
 
 
 class ICTModel(FittedState, Model, FantasizeMixin):
@@ -264,7 +265,8 @@ class ICTModel(FittedState, Model, FantasizeMixin):
             or rebuild_transform(content["outcome_transform"], "outcome_transform"),
             input_transform or rebuild_transform(content["input_transform"], "input_transform"),
         )
-        model.load_state_dict(state)
+        empty = {f"predictor.ensemble.{name}": torch.empty(0) for name in _NEW_IN_VERSION_2}
+        model.load_state_dict(empty | state)
         return model
 
     def to(self, *args: Any, **kwargs: Any) -> Self:

@@ -15,7 +15,8 @@ class ICTConfig:
         width: The units in each hidden layer.
         depth: The number of hidden layers.
         activation: "silu" or "relu".
-        plain: Only standardize inputs and outcomes, and encode letters as the paper's logits.
+        plain: Only standardize inputs and outcomes, encode letters as the paper's logits, and
+            use no skip connections.
         epochs: If set, train as the paper does: hold out a tenth of the rows, run this many
             epochs, and keep each proxy's best by Pearson correlation. Otherwise train for a step
             budget, with weight decay, weight averaging and early stopping.
@@ -31,6 +32,8 @@ class ICTConfig:
         keep: How many of them each student picks, the paper's K.
         noise: How far from their centre they are drawn, the paper's γ.
         finetune_rate: Adam's rate in fine-tuning, the paper's α.
+        label_weight: With safeguards, the weight of the pseudo-labels' loss beside that of real
+            rows. Zero gives a control that takes the same steps on real rows alone.
         meta_rate: How far a weight can move from one, the paper's β.
         meta_rule: "sign" moves every weight that far; "smooth" moves it by the evidence.
         meta_rows: The rows drawn for Eq. 8's loss, or `None` for all.
@@ -57,6 +60,7 @@ class ICTConfig:
     keep: int = 64
     noise: float = 0.1
     finetune_rate: float = 2e-4
+    label_weight: float = 1.0
     meta_rate: float = 0.8
     meta_rule: Literal["smooth", "sign"] = "smooth"
     meta_rows: int | None = 128
@@ -74,7 +78,7 @@ class ICTConfig:
             check_number(name, getattr(self, name), positive=True)
         if self.learning_rate is not None:
             check_number("learning_rate", self.learning_rate, positive=True)
-        for name in ("noise", "meta_rate"):
+        for name in ("noise", "label_weight", "meta_rate"):
             check_number(name, getattr(self, name))
         for name in ("plain", "coteach", "reweight", "safeguards"):
             check_choice(name, getattr(self, name), (True, False))

@@ -1,5 +1,6 @@
 """The trained proxies, as a function of designs."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import torch
@@ -23,9 +24,10 @@ class Ensemble(FittedState):
 
     theta: Tensor
     sizes: Tensor
+    skip: Tensor
 
     def __init__(self, config: ICTConfig) -> None:
-        super().__init__("theta", "sizes")
+        super().__init__("theta", "sizes", "skip")
         self.features, self.warp = Features(config.plain), Warp()
         self.network = Network((), config.activation)
 
@@ -33,6 +35,7 @@ class Ensemble(FittedState):
         """Take on the given proxies."""
         self.network, self.theta = network, theta
         self.sizes = torch.tensor(network.sizes, device=theta.device)
+        self.skip = torch.tensor(network.skip, device=theta.device)
 
     def forward(self, X: Tensor) -> Tensor:
         """Map `n x d` designs to `E x n x m` standardized predictions, in their precision."""
@@ -49,11 +52,13 @@ class Ensemble(FittedState):
         body, head = self.theta.tensor_split([self.theta.shape[1] - (fan_in + 1) * m], 1)
         head = head.unflatten(1, (fan_in + 1, m))[..., outputs].flatten(1)
         other = self.shallow_copy()
-        network = Network((*hidden, fan_in, len(outputs)), self.network.activation)
+        network = replace(self.network, sizes=(*hidden, fan_in, len(outputs)))
         other.set_weights(network, torch.cat([body, head], 1))
         other.warp = self.warp.subset(outputs)
         return other
 
     def _load_from_state_dict(self, *args: Any) -> None:
         super()._load_from_state_dict(*args)
-        self.network = Network(tuple(self.sizes.tolist()), self.network.activation)
+        self.network = replace(
+            self.network, sizes=tuple(self.sizes.tolist()), skip=bool(self.skip.any())
+        )

@@ -7,33 +7,40 @@ from torch import Tensor
 
 from botorch_ict.space.coordinates import Coordinates
 from botorch_ict.space.domain import Domain
+from botorch_ict.space.ingredients import is_ingredient, usual_amounts
 from botorch_ict.space.variables import Sequence
-from botorch_ict.utils.rows import map_rows
+from botorch_ict.utils.rows import map_rows, spaced_rows
 from botorch_ict.utils.state import FittedState
 
 _NUCLEOTIDES = 4
 _SHORTEST_SEQUENCE = 6
+_FEWEST_PARTS = 8
 
 
 class Features(FittedState):
-    """Standardized coordinates and, unless `plain`, two things that an MLP is slow to learn.
+    """Standardized coordinates and, unless `plain`, three things that an MLP is slow to learn.
 
     A number has its tails compressed and gains a saturating square: without a bend in each input,
     a proxy's optimum lies in a corner. A four-letter sequence gains the counts of its 64 triplets,
-    so that a motif learned at one position is known at the others.
+    so that a motif learned at one position is known at the others. An ingredient gains a smooth
+    step from absent to present, since a trace can matter as much as the amount.
 
     Attributes:
         triplets: `W x 3 x 4` columns of the letters in each window of three.
         owners: `sequences x W`, one where a window is in a sequence.
         count_moments: The centre and the scale of the counts.
+        ingredients: The columns that are amounts of an ingredient.
+        usual: Their usual amounts.
     """
 
     triplets: Tensor
     owners: Tensor
     count_moments: Tensor
+    ingredients: Tensor
+    usual: Tensor
 
     def __init__(self, plain: bool) -> None:
-        super().__init__("triplets", "owners", "count_moments")
+        super().__init__("triplets", "owners", "count_moments", "ingredients", "usual")
         self.plain = plain
         self.coordinates = Coordinates()
 
@@ -41,6 +48,10 @@ class Features(FittedState):
         """Adapt to `n x d` rows, whose columns `domain` explains if it is given."""
         logits = domain.one_hot if domain is not None and self.plain else None
         self.coordinates.fit(X, plain=self.plain, logits=logits)
+        if not self.plain:
+            graded, sample = self.coordinates.kept[self.coordinates.graded], spaced_rows(X, 2**22)
+            self.ingredients = graded[(is_ingredient(sample) & sample.any(0))[graded]]
+            self.usual = usual_amounts(sample[:, self.ingredients])
         if domain is None or self.plain:
             return self
         columns = torch.arange(X.shape[1], device=X.device)
@@ -65,10 +76,17 @@ class Features(FittedState):
         width = (16 if self.triplets.numel() else 4) * X.shape[1]
         return map_rows(lambda chunk: self._features(chunk, dtype), X, width)
 
+    @property
+    def of_parts(self) -> bool:
+        """Whether designs are made of parts: motifs, or ingredients in most of many columns."""
+        mixture = len(self.ingredients) > max(_FEWEST_PARTS, len(self.coordinates.kept) / 2)
+        return mixture or bool(self.triplets.numel())
+
     def matches(self, other: Self) -> bool:
         """Whether both make the same inputs of the same columns."""
         ours, theirs = (
-            (f.coordinates.kept, f.coordinates.graded, f.triplets) for f in (self, other)
+            (f.coordinates.kept, f.coordinates.graded, f.triplets, f.ingredients)
+            for f in (self, other)
         )
         return all(map(torch.equal, ours, theirs))
 
@@ -80,6 +98,9 @@ class Features(FittedState):
         if len(graded):
             soft = 2 * torch.asinh(U.index_select(-1, graded) / 2)
             parts = [parts[0].index_copy(-1, graded, soft), 3.6 * torch.tanh(soft.square() / 3) - 1]
+        if self.ingredients.numel():
+            amounts = X.index_select(-1, self.ingredients) / self.usual
+            parts.append(2 * torch.tanh(3 * amounts.to(dtype)))
         if self.triplets.numel():
             centre, scale = self.count_moments.to(dtype)
             parts.append((self._counts(X.to(dtype)) - centre) / scale)

@@ -9,7 +9,7 @@ from torch import Tensor
 from botorch_ict.proxies.config import ICTConfig
 from botorch_ict.proxies.coteaching import exchange
 from botorch_ict.proxies.network import Network, Pass
-from botorch_ict.proxies.reweighting import importance_weights, offline_gradient
+from botorch_ict.proxies.reweighting import importance_weights, offline_alignment
 from botorch_ict.proxies.rows import Rows
 from botorch_ict.proxies.training import loss_gradient
 from botorch_ict.utils.adam import Adam
@@ -66,8 +66,8 @@ class CoTeaching:
         if self.config.reweight:
             ahead = theta - self.rate * forward.gradient(errors, shares)  # Eq. 6
             batch = next(self._meta)[students] if self._meta else None
-            offline = offline_gradient(self.network, ahead, self.rows, batch)
-            weights = importance_weights(forward.alignment(errors, offline), shares, self.config)
+            alignment = offline_alignment(forward, errors, ahead, self.rows, batch)
+            weights = importance_weights(alignment, shares, self.config)
         return Lesson(labels, shares, weights, forward.gradient(errors, shares * weights))
 
     def teach(self, labeller: int, points: Tensor) -> Lesson:
@@ -79,9 +79,8 @@ class CoTeaching:
         gradient = lesson.gradient
         if self.config.safeguards:
             batch = next(self._real)[students]
-            gradient = gradient + loss_gradient(
-                self.network, self.theta[students], self.rows, batch
-            )
+            real = loss_gradient(self.network, self.theta[students], self.rows, batch)
+            gradient = real.add_(gradient, alpha=self.config.label_weight)
         which = [member for member in range(len(self.theta)) if member != labeller]
         self._adam.step(gradient.unbind(), self.rate, which)
         return lesson

@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -12,6 +13,7 @@ from torch.nn import functional
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import map_rows
 
+_LARGE = 2**19
 _ACTIVATIONS: dict[str, tuple[Callable[..., Tensor], Callable[..., Tensor]]] = {
     "relu": (functional.relu, lambda grad, z: torch.ops.aten.threshold_backward(grad, z, 0)),
     "silu": (functional.silu, torch.ops.aten.silu_backward),
@@ -25,10 +27,12 @@ class Network:
     Attributes:
         sizes: The widths of the input, the hidden layers and the output.
         activation: "relu" or "silu".
+        skip: Each hidden layer after the first adds to its input, and does not replace it.
     """
 
     sizes: tuple[int, ...]
     activation: str
+    skip: bool = False
 
     def initialize(self, members: int, random: Random) -> Tensor:
         """Draw `E x P` float32 parameters as `torch.nn.Linear` does."""
@@ -71,33 +75,62 @@ class Pass:
     """
 
     def __init__(self, network: Network, theta: Tensor, U: Tensor) -> None:
-        self._network, self._layers = network, network.layers(theta)
+        self.network, self._theta, self._layers = network, theta, network.layers(theta)
         activate, self._activation_backward = _ACTIVATIONS[network.activation]
-        self._inputs = [U.expand(len(theta), -1, -1)]
+        self._inputs = [U.expand(theta.shape[0], -1, -1)]
         self._sums: list[Tensor] = []
-        for weight, bias in self._layers[:-1]:
-            self._sums.append(torch.baddbmm(bias, self._inputs[-1], weight))
-            self._inputs.append(activate(self._sums[-1]))
+        for layer, (weight, bias) in enumerate(self._layers[:-1]):
+            h = self._inputs[-1]
+            self._sums.append(z := torch.baddbmm(bias, h, weight))
+            self._inputs.append(activate(z) + h if layer and network.skip else activate(z))
         weight, bias = self._layers[-1]
         self.output = torch.baddbmm(bias, self._inputs[-1], weight)
 
     def errors(self, targets: Tensor) -> list[Tensor]:
         """Each layer's `E x n x out` errors δ, a point's loss ℓᵢ being its mean squared error."""
         errors = [(self.output - targets) * (2 / targets.shape[-1])]
+        skipped = None
         for (weight, _), z in zip(self._layers[:0:-1], self._sums[::-1], strict=True):
-            errors.insert(0, self._activation_backward(errors[0] @ weight.mT, z))
+            error = errors[0]
+            if (live := self._live(error, weight)) is not None:
+                error, weight = error[..., live], weight[..., live]
+            slope = error.bmm(weight.mT)
+            if self.network.skip:
+                slope = skipped = slope if skipped is None else slope + skipped
+            errors.insert(0, self._activation_backward(slope, z))
         return errors
 
-    def gradient(self, errors: list[Tensor], weights: Tensor) -> Tensor:
-        """Σᵢ wᵢ ∇ℓᵢ(θ) as `E x P`, for weights that broadcast to `E x n`."""
-        blocks = []
-        for h, error in zip(self._inputs, errors, strict=True):
-            weighted = error * weights[..., None]
-            blocks += [(h.mT @ weighted).flatten(1), weighted.sum(1)]
-        return torch.cat(blocks, 1)
+    def gradient(self, errors: list[Tensor], weights: Tensor, out: Tensor | None = None) -> Tensor:
+        """Σᵢ wᵢ ∇ℓᵢ(θ) as `E x P`, for weights that broadcast to `E x n`, in `out` if given."""
+        out = torch.empty_like(self._theta) if out is None else out
+        layers, weights = self.network.layers(out), weights[..., None]
+        for h, error, (weight, bias) in zip(self._inputs, errors, layers, strict=True):
+            weighted = error * weights
+            bias.copy_(weighted.sum(1, keepdim=True))
+            if (live := self._live(weighted, weight)) is not None:
+                weight.zero_()[..., live] = h.mT.bmm(weighted[..., live]).to(weight)
+            elif weight.numel() > _LARGE and h.dtype == weight.dtype:
+                torch.bmm(h.mT, weighted, out=weight)  # Fresh memory would double the time.
+            else:
+                weight.copy_(h.mT.bmm(weighted))
+        return out
 
-    def alignment(self, errors: list[Tensor], direction: Tensor) -> Tensor:
-        """⟨v, ∇ℓᵢ(θ)⟩ as `E x n`, for an `E x P` direction v."""
-        layers = zip(self._inputs, errors, self._network.layers(direction), strict=True)
-        terms = [(torch.baddbmm(b, h, w) * error).sum(-1) for h, error, (w, b) in layers]
-        return torch.stack(terms).sum(0)
+    def alignment(self, errors: list[Tensor], other: Self, its_errors: list[Tensor]) -> Tensor:
+        """⟨∇ℓᵢ, ∇ℓⱼ⟩ as `E x n x n′`, between these points and those of another pass.
+
+        That is the sum over layers of (hᵢ · hⱼ + 1)(δᵢ · δⱼ), so no gradient is formed.
+        """
+        layers = zip(self._inputs, errors, other._inputs, its_errors, strict=True)
+        terms = [(h.bmm(g.mT) + 1) * delta.bmm(its.mT) for h, delta, g, its in layers]
+        return torch.stack(terms).sum(0, dtype=self._theta.dtype)
+
+    def _live(self, error: Tensor, weight: Tensor) -> Tensor | None:
+        """The units of a large layer that have any error, if they are few enough to pick out.
+
+        The paper's learning rate silences nine ReLUs in ten. On a GPU, finding them would mean
+        waiting for the device.
+        """
+        if self.network.activation != "relu" or weight.numel() <= _LARGE or not error.is_cpu:
+            return None
+        live = error.abs().sum((0, 1)).nonzero().flatten()
+        return live if 2 * len(live) < error.shape[-1] else None

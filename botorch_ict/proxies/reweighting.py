@@ -4,22 +4,35 @@ import torch
 from torch import Tensor
 
 from botorch_ict.proxies.config import ICTConfig
-from botorch_ict.proxies.network import Network
+from botorch_ict.proxies.network import Pass
+from botorch_ict.proxies.precision import fast_products
 from botorch_ict.proxies.rows import Rows
-from botorch_ict.proxies.training import loss_gradient
 from botorch_ict.utils.rows import chunk_rows
 
 
-def offline_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor | None) -> Tensor:
-    """∇L(θ) as `students x P`, on the `students x b` rows in `batch` or on all of D."""
-    if batch is not None:
-        return loss_gradient(network, theta, rows, batch)
-    everything = torch.arange(len(rows.inputs), device=theta.device)
-    total = torch.zeros_like(theta)
-    least = 8192 if theta.is_cuda else 1024
-    for chunk in everything.split(max(least, chunk_rows(len(theta) * sum(network.sizes)))):
-        total.add_(loss_gradient(network, theta, rows, chunk), alpha=len(chunk) / len(everything))
-    return total
+def offline_alignment(
+    forward: Pass, errors: list[Tensor], ahead: Tensor, rows: Rows, batch: Tensor | None
+) -> Tensor:
+    """aᵢ = ⟨∇L(θ*), ∇ℓᵢ(θ)⟩ as `students x M`.
+
+    Args:
+        forward: The students' pass over the M points, at θ.
+        errors: Its errors.
+        ahead: The `students x P` parameters θ*.
+        rows: The offline data.
+        batch: The `students x b` rows that L is taken over, or `None` for all.
+    """
+    network = forward.network
+    if batch is None:
+        batch = torch.arange(len(rows.inputs), device=ahead.device)
+    size = max(8192 if ahead.is_cuda else 512, chunk_rows(len(ahead) * sum(network.sizes)))
+    total = ahead.new_zeros(forward.output.shape[:2])
+    for chunk in batch.split(size, -1):
+        with fast_products(network, ahead.device):
+            offline = Pass(network, ahead, rows.inputs[chunk])
+            pairs = forward.alignment(errors, offline, offline.errors(rows.targets[chunk]))
+        total += (pairs * rows.weights[chunk][..., None, :]).sum(-1)
+    return total / batch.shape[-1]
 
 
 def importance_weights(alignment: Tensor, shares: Tensor, config: ICTConfig) -> Tensor:

@@ -2,20 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 
 import torch
 from torch import Tensor
+from torch.nn.functional import embedding
 
 from botorch_ict.proxies.config import ICTConfig
 from botorch_ict.proxies.network import Network, Pass
+from botorch_ict.proxies.precision import fast_products
 from botorch_ict.proxies.rows import SEEN_BY_NONE, Rows
 from botorch_ict.utils.adam import Adam
 from botorch_ict.utils.progress import progress_bar
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.replay import Replay
 
-_WIDTH_FOR_BFLOAT16 = 1024
 _CHECKS = 25
 _PATIENCE = 5
 _PROGRESS = 0.005
@@ -25,28 +25,29 @@ _AVERAGED_STEPS = 50
 _WARM_START_SHARE = 0.2
 
 
-def size_network(config: ICTConfig, rows: Rows, *, motifs: bool) -> Network:
-    """The shape of a proxy. With `motifs` among the features, one wide layer extrapolates best."""
+def size_network(config: ICTConfig, rows: Rows, *, additive: bool) -> Network:
+    """The shape of a proxy.
+
+    A deep proxy learns that outcomes level off at the table's best, and then sees no gain in
+    combining good parts. So its later layers only add to the first, and where designs are made of
+    parts (`additive`), there is only one.
+    """
     n, k = rows.inputs.shape
-    depth = config.depth or (1 if motifs else 2)
+    depth = config.depth or (1 if additive else 2)
     width = config.width or (32 if n < 200 else 64) * (2 if depth == 1 else 1)
-    return Network((k, *[width] * depth, rows.targets.shape[1]), config.activation)
+    return Network(
+        (k, *[width] * depth, rows.targets.shape[1]), config.activation, skip=not config.plain
+    )
 
 
-def loss_gradient(network: Network, theta: Tensor, rows: Rows, batch: Tensor) -> Tensor:
-    """The `E x P` gradient of the mean squared error on the `E x b` or `b` rows in `batch`."""
-    with _fast_products(network, theta.device):
-        forward = Pass(network, theta, rows.inputs[batch])
-        errors = forward.errors(rows.targets[batch])
-        return forward.gradient(errors, rows.weights[batch] / batch.shape[-1])
-
-
-def _fast_products(network: Network, device: torch.device) -> AbstractContextManager[object]:
-    """Use bfloat16 where it is faster: for wide layers, on a GPU that has it."""
-    wide = network.sizes[1] >= _WIDTH_FOR_BFLOAT16
-    if wide and device.type == "cuda" and torch.cuda.get_device_capability(device) >= (8, 0):
-        return torch.autocast("cuda", torch.bfloat16, cache_enabled=False)
-    return nullcontext()
+def loss_gradient(
+    network: Network, theta: Tensor, rows: Rows, batch: Tensor, out: Tensor | None = None
+) -> Tensor:
+    """The `E x P` gradient of the mean squared error on the `E x b` rows in `batch`."""
+    with fast_products(network, theta.device):
+        forward = Pass(network, theta, embedding(batch, rows.inputs))
+        errors = forward.errors(embedding(batch, rows.targets))
+        return forward.gradient(errors, rows.weights[batch] / batch.shape[-1], out)
 
 
 def train(
@@ -82,10 +83,10 @@ def _train_for_budget(
     of the steps taken so far.
     """
     adam = Adam([theta], decay=_WEIGHT_DECAY)
-    average, best = theta.clone(), theta.clone()
+    average, best, gradient = theta.clone(), theta.clone(), torch.empty_like(theta)
 
     def descend(batch: Tensor, rate: float, newest: float) -> None:
-        adam.step([loss_gradient(network, theta, rows, batch)], rate)
+        adam.step([loss_gradient(network, theta, rows, batch, gradient)], rate)
         average.lerp_(theta, newest)
 
     take_step = Replay(descend, theta.device)
@@ -118,10 +119,10 @@ def _train_for_epochs(
     steps_per_epoch: int,
 ) -> tuple[Tensor, int]:
     """The paper's recipe: keep each proxy's epoch with the best held-out Pearson correlation."""
-    adam = Adam([theta])
+    adam, gradient = Adam([theta]), torch.empty_like(theta)
 
     def descend(batch: Tensor, rate: float) -> None:
-        adam.step([loss_gradient(network, theta, rows, batch)], rate)
+        adam.step([loss_gradient(network, theta, rows, batch, gradient)], rate)
 
     take_step = Replay(descend, theta.device)
     best, highest = theta.clone(), theta.new_full((len(theta),), -math.inf)

@@ -65,15 +65,15 @@ class Domain:
         """Draw designs all over the space. Check them with `contains`."""
         return self.snap(self.bounds[0].lerp(self.bounds[1], random.uniform(n, len(self.scale))))
 
-    def project(self, X: Tensor, *, hold_discrete: bool = False) -> Tensor:
+    def project(self, X: Tensor, *, held: Tensor | None = None) -> Tensor:
         """Move points into the relaxed space, where grids are ignored and letters may be mixed.
 
-        With `hold_discrete`, only continuous columns are moved to meet the constraints.
+        Entries in the mask `held`, which must cover the letters, do not move.
         """
         columns = self.numeric.columns
-        numbers = self.numeric.project(X[:, columns], hold_discrete=hold_discrete)
+        numbers = self.numeric.project(X[:, columns], None if held is None else held[..., columns])
         X = X.index_copy(1, columns, numbers)
-        return X if hold_discrete or not self.one_hot.sizes else self.one_hot.normalize(X)
+        return X if held is not None or not self.one_hot.sizes else self.one_hot.normalize(X)
 
     def snap(self, X: Tensor) -> Tensor:
         """Move points to nearby designs. Constraints can defeat this: check with `contains`."""

@@ -49,10 +49,9 @@ class NumericColumns:
             values[:, j] = levels[codes[:, j]]
         return self._encoded(values)
 
-    def project(self, X: Tensor, *, hold_discrete: bool = False) -> Tensor:
-        """Move into the bounds and constraints, ignoring grids."""
-        frozen = ~self.continuous if hold_discrete else None
-        return self._encoded(self._polytope.project(self._natural(X), frozen))
+    def project(self, X: Tensor, held: Tensor | None = None) -> Tensor:
+        """Move all but the entries `held` into the bounds and constraints, ignoring grids."""
+        return self._encoded(self._polytope.project(self._natural(X), held))
 
     def snap(self, X: Tensor) -> Tensor:
         """Move into the bounds and onto the grids, and meet the constraints where possible."""

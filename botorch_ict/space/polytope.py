@@ -43,7 +43,7 @@ class Polytope:
 
         Args:
             X: The points.
-            frozen: A mask of `d` columns that must not move.
+            frozen: A mask of the entries, or of the `d` columns, that must not move.
         """
         if not len(self.weights):
             return X.clamp(*self.bounds)

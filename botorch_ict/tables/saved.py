@@ -11,7 +11,7 @@ from botorch_ict.tables.experiments import Experiments
 from botorch_ict.utils.files import PathLike, read_archive, write_archive
 from botorch_ict.utils.rows import row_keys
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _KIND = "table model"
 _MOST_NEW_ROWS = 1000
 

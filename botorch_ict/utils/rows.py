@@ -28,6 +28,11 @@ def map_rows(function: Callable[[Tensor], Tensor], X: Tensor, width: int) -> Ten
     return result
 
 
+def spaced_rows(X: Tensor, entries: int) -> Tensor:
+    """A view of evenly spaced rows of `X`, with about `entries` numbers at most."""
+    return X[:: X.numel() // entries + 1]
+
+
 def row_keys(X: Tensor) -> Tensor:
     """Hash each row of `n x d` floats to one int64, which equal rows share."""
     salts = np.random.default_rng(0).integers(2**62, size=X.shape[1]) * 2 + 1

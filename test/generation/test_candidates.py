@@ -12,6 +12,7 @@ from botorch_ict import (
     ICTConfig,
     ICTModel,
     Integer,
+    LinearConstraint,
     Sequence,
     fit_ict_model,
     generate_candidates,
@@ -67,6 +68,28 @@ def test_designs_stay_as_sparse_as_the_data():
     X = X * (X.argsort(1).argsort(1) >= 27)
     batch = search(lambda x: x.sum(-1), cube(30), X, 16)
     assert (batch != 0).sum(1).max() == 3
+
+
+def recipes(n):
+    X = (0.2 + uniform(n, 20)) * (uniform(n, 20, seed=1).argsort(1) < 3)
+    return X / X.sum(1, keepdim=True)
+
+
+@pytest.mark.parametrize("rows", [10, 300])
+def test_mixtures_that_sum_to_one_stay_sparse(rows):
+    names = [f"x{j}" for j in range(20)]
+    total = LinearConstraint(dict.fromkeys(names, 1), equals=1)
+    space = DesignSpace([Continuous(name, 0, 1) for name in names], constraints=[total])
+    batch = search(lambda x: -x.square().sum(-1), space, recipes(rows), 40)
+    close(batch.sum(1), 1.0, 1e-9)
+    assert (batch != 0).sum(1).max() == 3
+
+
+def test_ingredients_that_never_met_are_combined():
+    X = recipes(400)
+    X = X[(X[:, :3] != 0).sum(1) <= 1]
+    batch = search(lambda x: (20 * x[..., :3]).tanh().sum(-1), cube(20), X, 16)
+    assert (batch[0] != 0).nonzero().flatten().tolist() == [0, 1, 2]
 
 
 def test_diversity_spreads_a_batch():

@@ -6,9 +6,10 @@ import torch
 from problems import bowl, close, uniform
 
 from botorch_ict import ICTConfig
+from botorch_ict.proxies import precision
 from botorch_ict.proxies.finetuning import CoTeaching
 from botorch_ict.proxies.network import Network, Pass
-from botorch_ict.proxies.reweighting import offline_gradient
+from botorch_ict.proxies.reweighting import offline_alignment
 from botorch_ict.proxies.rows import SEEN_BY_ALL, SEEN_BY_NONE, Rows
 from botorch_ict.proxies.training import train
 from botorch_ict.proxies.warp import Warp
@@ -22,7 +23,7 @@ def setting(config, device, n=50, m=1, held=0):
     Y = torch.cat([bowl(X) + 2, X[:, :1]], 1)[:, :m]
     folds = torch.full((n,), SEEN_BY_ALL, device=device)
     folds[:held] = SEEN_BY_NONE
-    network = Network((3, 16, 16, m), config.activation)
+    network = Network((3, *[16] * (config.depth or 2), m), config.activation, not config.plain)
     theta = network.initialize(config.members, Random(0, device)).double()
     return network, theta, Rows(X, Y, torch.ones_like(X[:, 0]), folds, config.members, Warp())
 
@@ -35,6 +36,8 @@ def setting(config, device, n=50, m=1, held=0):
         ({"reweight": False}, 1),
         ({"members": 5, "meta_rate": 1.5}, 1),
         ({"members": 4, "meta_rule": "smooth", "activation": "silu"}, 2),
+        ({"plain": False, "depth": 3, "activation": "silu"}, 1),
+        ({"safeguards": True, "meta_rows": 64, "label_weight": 0.3}, 1),
         ({"meta_rule": "smooth", "safeguards": True, "meta_rows": 64}, 1),
     ],
 )
@@ -65,7 +68,7 @@ def test_meta_gradient_matches_autograd_through_the_lookahead(device):
     forward = Pass(network, theta, points)
     errors = forward.errors(labels)
     ahead = theta - alpha * forward.gradient(errors, theta.new_tensor(1 / 9))
-    alignment = forward.alignment(errors, offline_gradient(network, ahead, rows, None))
+    alignment = offline_alignment(forward, errors, ahead, rows, None)
     for net, row in zip(naive_ict.to_modules(network, theta), alignment, strict=True):
         twin = naive_ict.meta_gradient(net, points, labels, rows.inputs, rows.targets, alpha)
         close(-alpha / 9 * row, twin, 1e-11)
@@ -94,10 +97,42 @@ def test_harmful_steps_are_undone(device):
     assert torch.equal(theta, before)
 
 
+@pytest.mark.parametrize("silent", [0, 500])
+def test_wide_gradients_match_autograd_with_silent_units_left_out(silent, device):
+    network, X = Network((3, 600, 600, 1), "relu"), uniform(20, device=device)
+    theta = network.initialize(3, Random(0, device)).double()
+    network.layers(theta)[1][1].fill_(1.0)[..., :silent] = -100
+    forward, stale = Pass(network, theta, X), torch.ones_like(theta)
+    gradient = forward.gradient(forward.errors(bowl(X)), theta.new_ones(1), stale)
+    nets = naive_ict.to_modules(network, theta)
+    for net in nets:
+        naive_ict.losses(net, X, bowl(X)).sum().backward()
+        for parameter in net.parameters():
+            parameter.data = parameter.grad
+    close(gradient, naive_ict.to_theta(nets), 1e-9)
+
+
+def test_alignments_hold_in_reduced_precision(device, monkeypatch):
+    _, _, rows = setting(SMALL, device)
+    rows = replace(rows, **{k: getattr(rows, k).float() for k in ("inputs", "targets", "weights")})
+    network = Network((3, 1024, 64, 1), "relu")
+    theta = network.initialize(3, Random(0, device))
+    forward = Pass(network, theta, rows.inputs[:8])
+    alignments = []
+    for reduced in (False, True):
+        monkeypatch.setattr(precision, "has_bfloat16", lambda device, reduced=reduced: reduced)
+        errors = forward.errors(rows.targets[:8])
+        alignments.append(offline_alignment(forward, errors, theta, rows, None))
+    assert 0 < (alignments[1] - alignments[0]).norm() < 0.03 * alignments[0].norm()
+
+
 @pytest.mark.parametrize("width", [16, 1024])
-def test_training_follows_plain_adam_when_replayed_or_in_reduced_precision(width, device):
+def test_training_follows_plain_adam_when_replayed_or_in_reduced_precision(
+    width, device, monkeypatch
+):
+    monkeypatch.setattr(precision, "has_bfloat16", lambda device: True)
     config = ICTConfig.paper(width=width, epochs=1, learning_rate=1e-4, batch_size=16)
-    _, _, rows = setting(config, device, n=200, held=20)
+    _, _, rows = setting(config, device, n=120, held=20)
     rows = replace(rows, **{k: getattr(rows, k).float() for k in ("inputs", "targets", "weights")})
     network = Network((3, width, width, 1), "relu")
     start = network.initialize(3, Random(0, device))

@@ -36,6 +36,15 @@ def test_triplet_features_count_substrings():
     close(features(X, torch.float64)[:, 36:] * scale + centre, (2 * X.new_tensor(counts)).tanh())
 
 
+def test_only_columns_that_most_rows_leave_out_are_ingredients():
+    X = uniform(400, 5)
+    X[100:, 0], X[300:, 1], X[:, 2] = 0, 0, X[:, 2] > 0.9
+    X[:, 3] = (X[:, 3] - 0.5) * (X[:, 0] > 0)
+    features = Features(plain=False).fit(X, None)
+    assert features.ingredients.tolist() == [0]
+    close(features(X, torch.float64)[:, -1], 2 * (3 * X[:, 0] / X[:100, 0].median()).tanh())
+
+
 def test_warp_inverts_inside_the_data_and_is_linear_beyond():
     Y = uniform(500, 2).log() ** 3
     warp = Warp().fit(Y)
