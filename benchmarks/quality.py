@@ -6,6 +6,7 @@ from common import parser
 
 from botorch_ict.benchmarks import run_benchmark
 from botorch_ict.benchmarks.jobs import format_mean, format_table
+from botorch_ict.benchmarks.methods import Ensembled
 
 # The defaults were chosen on these,
 TUNED = ["tfbind8", "tfbind8:5000", "superconductor", "{}/gb1.csv.gz:p99"]
@@ -29,9 +30,9 @@ def main() -> None:
     args = arguments.parse_args()
     tasks = [name.format(args.data / "landscapes") for name in (*TUNED, *ASIDE)]
     options = {"device": args.device, "workers": args.workers, "resume": args.resume}
-    frame = run_benchmark(
-        tasks, ["default", "no-ict"], seeds=8 if args.full else 1, **options
-    ).frame()
+    # The control takes the same steps on the same real rows, and ignores the pseudo-labels.
+    methods = {"default": Ensembled(), "no-ict": Ensembled().with_changes(label_weight=0.0)}
+    frame = run_benchmark(tasks, methods, seeds=8 if args.full else 1, **options).frame()
     trivial = ["random", "random-unseen", "top-of-data", "centre"]
     scores = [["Task", "Best", "Median", *trivial]]
     gains = [["Task", "Gain in best", "Gain in median", "Steps kept"]]

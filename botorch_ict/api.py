@@ -1,4 +1,4 @@
-"""The public names."""
+"""The public names that need no pandas."""
 
 import botorch_ict.acquisition.input_constructors  # noqa: F401 (it registers them)
 from botorch_ict.acquisition.analytic import (
@@ -22,7 +22,6 @@ from botorch_ict.optim.run import optimize_with_budget
 from botorch_ict.proxies.config import ICTConfig
 from botorch_ict.space.design_space import DesignSpace, LinearConstraint
 from botorch_ict.space.variables import Categorical, Continuous, Integer, Levels, Sequence
-from botorch_ict.tables.propose import propose
 
 __all__ = [
     "BudgetedOptimizer",
@@ -48,7 +47,6 @@ __all__ = [
     "optimize_with_budget",
     "plot_costs",
     "plot_progress",
-    "propose",
     "qLogExpectedImprovementWithCost",
     "qLogNoisyExpectedImprovementWithCost",
 ]

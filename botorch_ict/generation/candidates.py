@@ -150,7 +150,7 @@ def _search(
         return problem.pool(paper_ascent(model, problem.objective, problem.domain, n)), False
     if can_enumerate(problem):
         return enumerate_space(problem, pool_size), True
-    if problem.domain.size < math.inf:
+    if problem.domain.size < math.inf and not problem.recipes.optional.any():
         return beam_search(problem, pool_size), False
     return walk_uphill(problem, n), False
 

@@ -1,4 +1,4 @@
-"""Search of spaces with continuous variables: bounded walks uphill from the best rows."""
+"""Search among amounts and ingredients: bounded walks uphill from the best rows."""
 
 import math
 from collections.abc import Callable
@@ -88,9 +88,10 @@ def _swap_best(problem: Problem, X: Tensor, starts: Tensor) -> Tensor:
 
 def _best(problem: Problem, X: Tensor, mutants: Callable[[], Tensor]) -> Tensor:
     """Replace each design by the best of its mutants in the space, if that is better."""
-    values = problem.score(X)
+    parents, values = X, problem.score(X)
     for _ in range(_MUTANTS):
         scores = problem.score(changed := mutants())
         better = (scores > values) & problem.domain.contains(changed)
+        better &= problem.recipes.allows(changed, parents)
         X, values = changed.where(better[:, None], X), scores.where(better, values)
     return X

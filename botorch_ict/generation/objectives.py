@@ -25,7 +25,9 @@ def default_objectives(model: ICTModel, n: int, random: Random, *, paper: bool) 
     """
 
     def predict(X: Tensor) -> Tensor:
-        return model.member_predictions(X).mean(0) if paper else model.posterior_mean(X)
+        if paper:
+            return model.member_predictions(X, check=False).mean(0)
+        return model.posterior_mean(X, check=False)
 
     m, Y = model.num_outputs, model.train_Y
     if m == 1:
@@ -35,9 +37,8 @@ def default_objectives(model: ICTModel, n: int, random: Random, *, paper: bool) 
 
     def along(ray: Tensor, X: Tensor) -> Tensor:
         gains = (predict(X) - worst) / span.where(varies, 1.0)
-        return (gains / ray).where(varies | ~varies.any(), torch.inf).amin(-1) + 0.05 * gains.sum(
-            -1
-        )
+        least = (gains / ray).where(varies | ~varies.any(), torch.inf).amin(-1)
+        return least + 0.05 * gains.sum(-1)
 
     count = min(n, 4 * m)
     if m == 2:

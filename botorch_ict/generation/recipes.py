@@ -11,58 +11,64 @@ from botorch_ict.utils.random import Random
 
 
 class Recipes:
-    """Treats the choice of ingredients as discrete, and only their amounts as continuous.
+    """Treats the choice of ingredients apart from their amounts.
 
-    A model sees a small gain in a pinch of each ingredient, so plain ascent would propose mixtures
-    of dozens. Here a design has no more than 95% of the rows do, and gets new ones from other rows.
+    A model sees a small gain in a pinch of each ingredient, so a plain search would propose
+    mixtures of dozens. Here a design has no more than 95% of the rows do, and gets new ones from
+    other rows. A column of two values is a switch, not an amount, and any number may be on.
 
     Args:
         rows: `n x d` typical designs.
         domain: The space.
 
     Attributes:
-        optional: A mask of the ingredients. It is empty if a design may have them all.
+        optional: A mask of the ingredients. It is all false if a design may have every one.
         spread: The `d` units of a walk: deviations in the data or, for an ingredient, an eighth of
             its usual amount. Larger changes of amount come from other rows.
     """
 
     def __init__(self, rows: Tensor, domain: Domain) -> None:
-        self.optional = is_ingredient(rows) & domain.continuous & (domain.bounds[0] == 0)
-        counts = rows[:, self.optional].count_nonzero(1).double()
-        self._most = max(2, math.ceil(counts.quantile(0.95)))
-        if self._most >= self.optional.sum():
-            self.optional = torch.zeros_like(self.optional)
-        self.spread = rows.std(0, correction=0).maximum(0.01 * domain.scale)
-        self._usual = usual_amounts(rows).nan_to_num(math.inf)
-        self.spread = (self._usual.minimum(domain.scale) / 8).where(self.optional, self.spread)
-        self._domain = domain
+        self._domain, self._graded = domain, torch.zeros_like(domain.continuous)
+        graded = [size > 2 for size in domain.numeric.sizes]
+        self._graded[domain.numeric.columns] = self._graded.new_tensor(graded)
+        self.optional = is_ingredient(rows) & self._graded & (domain.bounds[0] == 0)
+        self._most = max(2, math.ceil(self._count(rows).double().quantile(0.95)))
+        self.optional &= self._most < self.optional.sum()
+        self._usual = torch.full_like(domain.scale, math.inf)
+        self._usual[self.optional] = usual_amounts(rows[:, self.optional]).nan_to_num(math.inf)
+        deviation = rows.std(0, correction=0).maximum(0.01 * domain.scale)
+        self.spread = (self._usual.minimum(domain.scale) / 8).where(self.optional, deviation)
 
     def absent(self, X: Tensor) -> Tensor:
         """A mask of the ingredients that `n x d` designs leave out."""
         return self.optional & (X == 0)
 
+    def allows(self, X: Tensor, parents: Tensor) -> Tensor:
+        """Which of `n x d` designs are within the limit, or no further over than their parents."""
+        return self._count(X) <= self._count(parents).clamp_min(self._most)
+
     def thin(self, X: Tensor) -> Tensor:
         """Keep only the main ingredients of `n x d` designs, where the constraints allow that."""
         if not self.optional.any():
             return X
-        main = (X * self.optional / self._usual).topk(self._most).indices
-        thin = self._domain.snap(
-            self._fit(X * (~self.optional).expand_as(X).scatter(1, main, True))
-        )
+        main = (X / self._usual).topk(self._most).indices
+        thin = self._fit(X * (~self.optional).expand_as(X).scatter(1, main, True))
         return thin.where(self._domain.contains(thin)[:, None], X)
 
     def swap(self, X: Tensor, donors: Tensor, random: Random) -> Tensor:
         """Give each of `n x d` designs one ingredient of its donor, take one away, or do both."""
-        present = self.optional & (X != 0)
-        full = present.sum(1, keepdim=True) >= self._most
-        kind = random.uniform(len(X), 1)
+        present, kind = self.optional & (X != 0), random.uniform(len(X), 1)
         gained = _pick(self.optional & (donors != 0), random) & (kind > 0.15)
-        lost = _pick(present, random) & ((kind < 0.4) | (full & (gained & ~present).any(1, True)))
+        crowded = (present | gained).sum(1, keepdim=True) > self._most
+        lost = _pick(present, random) & ((kind < 0.4) | crowded)
         return self._fit(donors.where(gained, X.where(~lost, 0.0)))
 
+    def _count(self, X: Tensor) -> Tensor:
+        return (self.optional & (X != 0)).sum(1)
+
     def _fit(self, X: Tensor) -> Tensor:
-        """Meet the constraints without adding ingredients."""
-        return self._domain.project(X, held=self.absent(X) | ~self._domain.continuous)
+        """Move designs into the space, if possible without adding ingredients."""
+        return self._domain.snap(self._domain.project(X, held=self.absent(X) | ~self._graded))
 
 
 def _pick(mask: Tensor, random: Random) -> Tensor:

@@ -65,12 +65,15 @@ class Batch:
         weight = diversity * _deviation(problem) if diversity else 0.0
         is_open, likeness = torch.ones_like(values, dtype=torch.bool), torch.zeros_like(values)
         unused, nearest = is_open.clone(), likeness.clone()
-        spaced, scaled = X / self._gap, X / self._domain.scale
+        scaled = (X - X[0]) / self._domain.scale
+        norms, close = scaled.square().sum(-1), (self._gap / self._domain.scale).square().sum()
 
         def account_for(design: Tensor) -> None:
-            is_open.logical_and_((spaced - design / self._gap).abs_().amax(-1) >= 1)
+            point = (design - X[0]) / self._domain.scale
+            distance = (norms + point @ point - 2 * (scaled @ point)).clamp_min(0)
+            near = (distance <= close + 1e-6).nonzero().flatten()  # Only these can be copies.
+            is_open[near] &= ((X[near] - design).abs() >= self._gap).any(-1)
             if weight:
-                distance = (scaled - design / self._domain.scale).square_().sum(-1)
                 likeness.add_((-distance / width).exp())
                 torch.maximum(nearest, (-3 * (distance / width).sqrt()).exp(), out=nearest)
 

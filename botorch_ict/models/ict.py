@@ -142,15 +142,18 @@ class ICTModel(FittedState, Model, FantasizeMixin):
             return posterior_transform(posterior=posterior, X=points.to(X))
         return posterior
 
-    def posterior_mean(self, X: Tensor) -> Tensor:
-        """The `n x m` posterior means at `n x d` designs, without the cost of variances."""
+    def posterior_mean(self, X: Tensor, *, check: bool = True) -> Tensor:
+        """The `n x m` posterior means at `n x d` designs, without the cost of variances.
+
+        Without `check` the designs are taken to be finite, which spares a wait for a GPU.
+        """
         if hasattr(self, "outcome_transform") or self.batch_shape or X.ndim != 2:
             return self.posterior(X).mean
-        return self.predictor.mean(self._points(X)).to(X)
+        return self.predictor.mean(self._points(X, check)).to(X)
 
-    def member_predictions(self, X: Tensor) -> Tensor:
+    def member_predictions(self, X: Tensor, *, check: bool = True) -> Tensor:
         """Each proxy's predictions at `n x d` designs, as `members x n x m` in Y's units."""
-        points = self._points(X)
+        points = self._points(X, check)
         Y = self.predictor.members(points.flatten(0, -2)).unflatten(1, points.shape[:-1])
         if hasattr(self, "outcome_transform"):
             Y = self.outcome_transform.untransform(Y, X=points)[0]
@@ -291,10 +294,11 @@ class ICTModel(FittedState, Model, FantasizeMixin):
     def _set_transformed_inputs(self) -> None:
         """Do nothing: the fit, not `eval`, transforms the training inputs."""
 
-    def _points(self, X: Tensor) -> Tensor:
+    def _points(self, X: Tensor, check: bool = True) -> Tensor:
         """Check a query, and apply the input transform."""
         self.check_fitted()
-        check_points("X", X, self.train_X.shape[-1])
+        if check:
+            check_points("X", X, self.train_X.shape[-1])
         if X.device != self.train_X.device:
             raise ValueError(f"X is on {X.device}, but the model is on {self.train_X.device}.")
         if self.training:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from botorch_ict.space.box import sides
 from botorch_ict.utils.random import Random
 
 _MAX_DIMENSIONS = 128
@@ -55,9 +56,9 @@ def input_map(X: Tensor, fallback: Tensor, random: Random) -> tuple[Tensor, Tens
     Beyond 128 columns the matrix also projects at random, which roughly keeps distances and
     bounds the cost. A constant column is scaled by its entry in `fallback`.
     """
-    low, high = X.amin(0).double(), X.amax(0).double()
-    side = (high - low).where(high > low, fallback)
+    box = torch.stack(X.aminmax(dim=0)).double()
+    side = sides(box, fallback)
     if len(side) <= _MAX_DIMENSIONS:
-        return (low + high) / 2, torch.diag(1 / side)
+        return box.mean(0), torch.diag(1 / side)
     mixing = random.normal(len(side), _MAX_DIMENSIONS) / math.sqrt(len(side))
-    return (low + high) / 2, mixing / side[:, None]
+    return box.mean(0), mixing / side[:, None]

@@ -59,7 +59,9 @@ class Anchors:
         return torch.linalg.cholesky(correlation(Z, Z) + torch.diag(noise))
 
 
-def fit_kernel(anchors: Anchors, trust: float, freedom: float) -> tuple[Kernel, float]:
+def fit_kernel(
+    anchors: Anchors, trust: float, freedom: float, regions: int = 1
+) -> tuple[Kernel, float]:
     """Maximize Σᵢ log p(yᵢ | earlier rows), each term using the proxies that did not see row i.
 
     With zero trust that is a GP's marginal likelihood. The priors follow `SingleTaskGP`'s, except
@@ -70,14 +72,15 @@ def fit_kernel(anchors: Anchors, trust: float, freedom: float) -> tuple[Kernel, 
         trust: The proxies' weight in the prior mean.
         freedom: The prior deviation of the log lengthscales about their common value. With zero
             there is one lengthscale.
+        regions: Into how many slabs to cut the rows. These count as independent, which divides
+            the work by the square of their number.
 
     Returns:
         The kernel, and the constant in the prior mean.
     """
     k, held = anchors.inputs.shape[1], anchors.held
-    residuals = anchors.targets - trust * anchors.predictions
     prediction = anchors.honest(anchors.predictions)
-    unit = anchors.honest(residuals)[held].square().mean().sqrt().clamp_min(1e-6)
+    unit = (anchors.targets - trust * prediction)[held].square().mean().sqrt().clamp_min(1e-6)
     knots = prediction[held].quantile(prediction.new_tensor(_STAIR_QUANTILES))
     centres, widths = knots[1:-1], ((knots[2:] - knots[:-2]) / 8).clamp_min(1e-3)
     stairs = 0.5 if held.sum() >= ROWS_FOR_SHAPE else 0.0
@@ -105,16 +108,21 @@ def fit_kernel(anchors: Anchors, trust: float, freedom: float) -> tuple[Kernel, 
         scales = (lengthscale + apart).exp()[None], unit * amplitude.exp(), noise.exp()
         return Kernel(*scales, rises[None], centres[None], widths[None]), unit * offset
 
+    region = anchors.inputs[:, 0].argsort(stable=True).argsort() * regions // len(held)
+    parts = [anchors.only(region == i) for i in range(regions)]
+
+    def surprise(part: Anchors, kernel: Kernel, offset: Tensor) -> Tensor:
+        amplitude = kernel.amplitude_at(part.honest(part.predictions))
+        root = part.factorize(kernel, amplitude)
+        errors = ((part.targets - trust * part.predictions - offset) / amplitude).T
+        white = part.honest(torch.linalg.solve_triangular(root, errors, upper=False).T)
+        return (white.square() / 2 + (root.diagonal() * amplitude / unit).log())[part.held].sum()
+
     @torch.enable_grad()
     def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
         z = unit.new_tensor(values).requires_grad_()
         kernel, offset = unpack(z)
-        amplitude = kernel.amplitude_at(prediction)
-        root = anchors.factorize(kernel, amplitude)
-        errors = ((residuals - offset) / amplitude).T
-        surprise = anchors.honest(torch.linalg.solve_triangular(root, errors, upper=False).T)
-        terms = surprise.square() / 2 + (root.diagonal() * amplitude / unit).log()
-        total = terms[held].sum() + z.square().sum() / 2
+        total = z.square().sum() / 2 + sum(surprise(part, kernel, offset) for part in parts)
         return float(total.detach()), torch.autograd.grad(total, z)[0].cpu().numpy()
 
     options = {"maxiter": 40 if len(held) <= 256 else 20, "ftol": 1e-4}

@@ -9,14 +9,12 @@ import torch
 from botorch.models.model import Model
 from torch import Tensor
 
-from botorch_ict.models.cost import (
-    CostLike,
-    evaluate_cost,
-)
+from botorch_ict.models.cost import CostLike, evaluate_cost
 from botorch_ict.optim.costs import adapted, learned
 from botorch_ict.optim.history import History, checked_history
 from botorch_ict.optim.options import Options, sample_box
 from botorch_ict.optim.rules import MODELS, RULES, acquisition, fit_surrogate
+from botorch_ict.space.box import sides
 from botorch_ict.utils.checks import (
     check_bounds,
     check_choice,
@@ -241,9 +239,8 @@ class BudgetedOptimizer:
 
     def _settle(self, X: Tensor) -> Tensor:
         """End the pending designs that `X` stands for. In a pool, undo any rounding in `X`."""
-        side = (self._box[1] - self._box[0]).clamp_min(1e-300)
         for x in X:
-            gaps = ((self.pending - x) / side).abs().amax(1)
+            gaps = ((self.pending - x) / sides(self._box)).abs().amax(1)
             if len(gaps) and gaps.min() <= (0.25 if self.choices is None else 1e-3):
                 others = torch.arange(len(gaps), device=x.device) != gaps.argmin()
                 if self.choices is not None and not torch.isin(_keys(x[None]), _keys(self.choices)):
@@ -281,10 +278,12 @@ class BudgetedOptimizer:
 
     @cached_property
     def _cost_model(self) -> Any:
-        if self.cost_model is not None:
-            probe = self._box.mean(0) if self.choices is None else self.choices[0]
-            return adapted(self.cost_model, probe.to(self._dtype).reshape(1, 1, -1))
-        return learned(self._data, self._box)
+        return learned(self._data, self._box) if self.cost_model is None else self._given_costs
+
+    @cached_property
+    def _given_costs(self) -> CostLike:
+        probe = self._box.mean(0) if self.choices is None else self.choices[0]
+        return adapted(self.cost_model, probe.to(self._dtype).reshape(1, 1, -1))
 
     @cached_property
     def _surrogate(self) -> tuple[Model, Tensor]:

@@ -12,6 +12,7 @@ from botorch.generation.gen import gen_candidates_scipy
 from torch import Tensor
 
 from botorch_ict.models.cost import CostLike, log_cost_moments
+from botorch_ict.space.box import sides
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.rows import map_rows, nearest_distance
 
@@ -66,11 +67,7 @@ class Options:
     def _is_new(self, X: Tensor) -> Tensor:
         if self.is_pool or not len(self.taken):
             return torch.ones_like(X[:, 0], dtype=torch.bool)
-        return nearest_distance(X, self.taken, self._side) > _REPEAT
-
-    @property
-    def _side(self) -> Tensor:
-        return (self.bounds[1] - self.bounds[0]).where(self.bounds[1] > self.bounds[0], 1.0)
+        return nearest_distance(X, self.taken, sides(self.bounds)) > _REPEAT
 
     def overrun(self, X: Tensor) -> Tensor:
         """For `k x d` designs, the log of a cautious cost over the budget; at most 0 if covered."""
@@ -85,7 +82,7 @@ class Options:
 
         It is the one left if the dearest and the nearest are struck out in turn (Lee et al., 2020).
         """
-        side, taken = self._side, self.taken
+        side, taken = sides(self.bounds), self.taken
         if not len(taken):
             centre = self.bounds.mean(0, keepdim=True)
             if not self.is_pool and self.overrun(centre) <= 0:

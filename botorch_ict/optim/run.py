@@ -44,7 +44,7 @@ def optimize_with_budget(
         optimizer.continue_from(BudgetedOptimizer.load(checkpoint, cost_model=given, device=device))
     elif checkpoint is not None:
         optimizer.save(checkpoint)  # A path that cannot be written fails before anything is paid.
-    timed, cause = False, None
+    timed, cause, unpriced = False, None, []
     with progress_bar("Budget", total=budget) as bar:
         while not optimizer.done:
             X = optimizer.ask()
@@ -60,6 +60,10 @@ def optimize_with_budget(
                 # Where the objective reports costs, a failure without one gets the median.
                 paid = optimizer.history.cost[optimizer.history.succeeded]
                 cost = seconds if timed or not len(paid) else paid.median()
+                unpriced += [len(optimizer.history.X)] * (not timed and not len(paid))
+            elif cost is not None and unpriced:
+                # Failures before the first report get that, since seconds may be another unit.
+                optimizer.history.cost[unpriced], unpriced = float(cost), []
             optimizer.tell(X, math.nan if value is None else value, cost)
             if checkpoint is not None:
                 optimizer.save(checkpoint)

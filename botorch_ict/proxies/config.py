@@ -126,4 +126,4 @@ class ICTConfig:
 
     def finetune_steps(self, rows: int) -> int:
         """T for a table of this many rows."""
-        return self.steps or min(20, max(4, rows // 20))
+        return self.steps or min(20, max(4, rows // 200))

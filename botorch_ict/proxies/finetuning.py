@@ -49,7 +49,7 @@ class CoTeaching:
         self, network: Network, theta: Tensor, rows: Rows, config: ICTConfig, random: Random
     ) -> None:
         self.network, self.theta, self.rows, self.config = network, theta, rows, config
-        self.rate = config.finetune_rate
+        self.rate = theta.new_tensor(config.finetune_rate, dtype=torch.float32)
         self._adam = Adam(theta.unbind())
         self._real = rows.batches(_REAL_ROWS, random)
         self._meta = rows.batches(config.meta_rows, random) if config.meta_rows else None
@@ -91,23 +91,23 @@ class CoTeaching:
         With safeguards, a step is undone, and α halved, if it leaves any held-out error more than
         2% above the least so far, as a root mean square. `watch` sees each lesson.
         """
-        guarded, kept = self.config.safeguards, 0
-        least = self.rows.errors(self.network, self.theta)
+        guarded, theta = self.config.safeguards, self.theta
+        least, kept = self.rows.errors(self.network, theta), theta.new_zeros(())
         if guarded:
             # Adam's steps have one size whatever the fit. That is too large for accurate proxies,
             # and on few rows it would resume the overfitting that early stopping prevented.
-            self.rate *= min(1.0, 2 * float(least[0].min().sqrt()))
+            self.rate *= (2 * least[0].min().sqrt()).clamp_max(1)
             self.rate *= min(1.0, len(self.rows.inputs) / _ROWS_FOR_FULL_RATE) ** 0.6
         for _ in progress_bar("Co-teaching", range(steps)):
-            before = self.theta.clone()
-            points = next(point_sets)
-            for labeller in range(len(self.theta)):
+            before, points = theta.clone(), next(point_sets)
+            for labeller in range(len(theta)):
                 watch(self.teach(labeller, points))
-            errors = self.rows.errors(self.network, self.theta) if guarded else least
-            if (errors <= _HARM * least + 1e-10).all():
-                least, kept = least.minimum(errors), kept + 1
-            else:
-                self.theta.copy_(before)
-                self._adam = Adam(self.theta.unbind())
-                self.rate /= 2
-        return kept
+            if guarded:
+                # The verdict stays a tensor, so that a GPU is never waited for.
+                errors = self.rows.errors(self.network, theta)
+                harmless = (errors <= _HARM * least + 1e-10).all()
+                least, kept = least.minimum(errors).where(harmless, least), kept + harmless
+                theta.copy_(theta.where(harmless, before))
+                self._adam.restart_unless(harmless)
+                self.rate = self.rate.where(harmless, self.rate / 2)
+        return int(kept) if guarded else steps

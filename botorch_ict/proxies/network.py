@@ -45,10 +45,14 @@ class Network:
 
     def layers(self, theta: Tensor) -> list[tuple[Tensor, Tensor]]:
         """View θ as an `E x in x out` weight and an `E x 1 x out` bias for each layer."""
-        shapes = [(fan_in + 1, fan_out) for fan_in, fan_out in itertools.pairwise(self.sizes)]
-        blocks = theta.split([rows * columns for rows, columns in shapes], 1)
-        matrices = [block.unflatten(1, shape) for block, shape in zip(blocks, shapes, strict=True)]
-        return [(matrix[:, :-1], matrix[:, -1:]) for matrix in matrices]
+        shapes = [
+            (rows, out) for fan_in, out in itertools.pairwise(self.sizes) for rows in (fan_in, 1)
+        ]
+        blocks = theta.split_with_sizes([rows * out for rows, out in shapes], 1)
+        views = [
+            block.view(theta.shape[0], *shape) for block, shape in zip(blocks, shapes, strict=True)
+        ]
+        return list(zip(views[::2], views[1::2], strict=True))
 
     def predict(self, theta: Tensor, U: Tensor) -> Tensor:
         """Map `n x k` inputs to `E x n x m` predictions, in bounded memory."""

@@ -22,5 +22,5 @@ def has_bfloat16(device: torch.device) -> bool:
     """Whether a device has native bfloat16 products. An old PyTorch cannot say so of a CPU."""
     if device.type == "cuda":
         return torch.cuda.get_device_capability(device) >= (8, 0)
-    flags = getattr(torch.cpu, "get_capabilities", dict)()
+    flags: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
     return bool(flags.get("avx512_bf16") or flags.get("amx_bf16"))

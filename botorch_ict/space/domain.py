@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from botorch_ict.space.box import sides
 from botorch_ict.space.design_space import DesignSpace
 from botorch_ict.space.numeric import NumericColumns
 from botorch_ict.space.one_hot import OneHotColumns
@@ -36,13 +37,13 @@ class Domain:
             raise TypeError(f"space must be 2 x d bounds or a DesignSpace, got {type(space)}.")
         if isinstance(space, Tensor):
             check_bounds("space", space, d)
-            sides = enumerate(space.T.tolist())
-            space = DesignSpace(Continuous(f"x{j}", low, high) for j, (low, high) in sides)
+            ranges = enumerate(space.T.tolist())
+            space = DesignSpace(Continuous(f"x{j}", low, high) for j, (low, high) in ranges)
         if space.width != d:
             raise ValueError(f"space encodes to {space.width} columns, but the model has {d}.")
         self.space = space
         self.bounds = space.bounds.to(device)
-        self.scale = (self.bounds[1] - self.bounds[0]).where(self.bounds[1] > self.bounds[0], 1.0)
+        self.scale = sides(self.bounds)
         self.numeric = NumericColumns(space, device)
         self.one_hot = OneHotColumns(space, device)
         self.continuous = torch.zeros(d, dtype=torch.bool, device=device)

@@ -36,6 +36,7 @@ class NumericColumns:
         self._levels = {
             j: tensor(v.values) for j, v in enumerate(variables) if isinstance(v, Levels)
         }
+        self._any_grid = bool(self._levels or (self._integer | self._digits.isfinite()).any())
         self._bounds = tensor([[v.low for v in variables], [v.high for v in variables]])
         weights = tensor([[c.weights.get(v.name, 0) for v in variables] for c in space.constraints])
         least, most = tensor([c.limits for c in space.constraints]).reshape(-1, 2).T
@@ -56,7 +57,7 @@ class NumericColumns:
     def snap(self, X: Tensor) -> Tensor:
         """Move into the bounds and onto the grids, and meet the constraints where possible."""
         values = self._round(self._polytope.project(self._natural(X)))
-        if not (met := self._polytope.contains(values)).all():
+        if len(self._polytope.weights) and not (met := self._polytope.contains(values)).all():
             width = 8 * self._polytope.weights.numel() * len(self._polytope.weights)
             repaired = map_rows(self._repair, values[~met], width)
             exact = self._polytope.project(repaired, frozen=~self.continuous)
@@ -90,6 +91,8 @@ class NumericColumns:
 
     def _round(self, values: Tensor) -> Tensor:
         values = values.clamp(*self._bounds)
+        if not self._any_grid:
+            return values + 0.0
         decimals = self._decimals(values)
         # Dividing or multiplying by a whole power of ten gives the float that prints shortest.
         up, down = 10 ** decimals.clamp_min(0), 10 ** (-decimals).clamp_min(0)

@@ -41,7 +41,8 @@ class OneHotColumns:
         self.real = padded([[True] * len(mask) for _, mask in sites]).bool()
         self.allowed = padded([mask for _, mask in sites]).bool()
         self.sizes = [sum(mask) for _, mask in sites]
-        self._columns = self.slots[self.real]
+        self._unpadded = self.real.flatten().nonzero().flatten()
+        self._columns = self.slots.flatten()[self._unpadded]
         self._sites = torch.arange(len(sites), device=device)
 
     def scores(self, X: Tensor) -> Tensor:
@@ -69,13 +70,13 @@ class OneHotColumns:
         """Turn each site of `n x d` relaxed designs into probabilities, in a copy."""
         shares = self.scores(X).clamp_min(1e-9) * self.allowed
         shares = shares / shares.sum(-1, keepdim=True)
-        return X.index_copy(1, self._columns, shares[:, self.real])
+        return X.index_copy(1, self._columns, shares.flatten(1)[:, self._unpadded])
 
     def recentre(self, X: Tensor) -> Tensor:
         """Shift each site of `n x d` points so that it sums to one, in a copy."""
         values = X[:, self.slots] * self.real
         values = values + (1 - values.sum(-1, keepdim=True)) / self.real.sum(-1, keepdim=True)
-        return X.index_copy(1, self._columns, values[:, self.real])
+        return X.index_copy(1, self._columns, values.flatten(1)[:, self._unpadded])
 
     def contains(self, X: Tensor) -> Tensor:
         """Which of `n x d` designs make only allowed choices, within the caps on mutations."""

@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from botorch_ict.space.box import sides
+
 _NEWTON_STEPS = 40
 _SLACK_WEIGHT = 1e3
 _TOLERANCE = 1e-11
@@ -20,7 +22,7 @@ class Polytope:
 
     def __init__(self, weights: Tensor, least: Tensor, most: Tensor, bounds: Tensor) -> None:
         self.weights, self.least, self.most, self.bounds = weights, least, most, bounds
-        self._side = (bounds[1] - bounds[0]).where(bounds[1] > bounds[0], 1.0)
+        self._side = sides(bounds)
         self._reach = (weights.abs() @ bounds.abs().amax(0)).clamp_min(1e-300)
 
     def excess(self, totals: Tensor) -> Tensor:

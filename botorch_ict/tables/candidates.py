@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from botorch_ict.space.design_space import DesignSpace
+from botorch_ict.space.domain import Domain
 from botorch_ict.space.variables import Continuous, Integer, Levels, Numeric, Sequence
 from botorch_ict.tables.cells import find_column
 from botorch_ict.tables.columns import read_values
@@ -24,13 +25,14 @@ class CandidateList:
     Attributes:
         space: The experiments' space, widened to the list wherever it was only inferred. What the
             user declared still excludes candidates.
+        excluded: How many it did exclude, once the chunks have been read.
     """
 
     def __init__(self, source: Source, reader: Reader, experiments: Experiments) -> None:
         self._source, self._reader = source, reader
         self._keys: list[Tensor] = []
         self._rows: list[np.ndarray] = []
-        space = experiments.space
+        self.excluded, space = 0, experiments.space
         variables = {v.name: v for v in space.variables}
 
         def limited(name: str) -> bool:
@@ -50,15 +52,17 @@ class CandidateList:
 
     def chunks(self) -> Iterator[Tensor]:
         """The encoded designs."""
-        self._keys, self._rows = [], []
-        step = chunk_rows(self.space.width)
+        self._keys, self._rows, self.excluded = [], [], 0
+        step, domain = chunk_rows(self.space.width), Domain(self.space, self.space.bounds)
         for table in self._reader.chunks(self._source):
             for start in range(0, len(table.frame), step):
                 piece = table.frame.iloc[start : start + step]
                 X = encode_table(Table(piece, table.decimal), self.space)
                 self._keys.append(row_keys(X))
                 self._rows.append(piece.index.to_numpy())
-                yield X
+                inside = domain.contains(X)
+                self.excluded += int((~inside).sum())
+                yield X[inside]
 
     def rows_of(self, X: Tensor) -> np.ndarray:
         """The row of the list that each of `n x d` designs first stands in."""

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from botorch_ict.tables.cells import unprotect
 
 Rows = Sequence[Sequence[str]]
+HEAD_ROWS = 500
 
 
 def split_lines(lines: Sequence[str], wanted: Collection[str]) -> tuple[str, list[list[str]]]:

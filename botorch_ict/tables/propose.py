@@ -152,6 +152,8 @@ def propose(
         diversity = _DIVERSITY if listed is None and cost is None else 0.0
     X = generate_candidates(fitted, region, n, seed, diversity=diversity, **options)
 
+    if listed is not None and listed.excluded:
+        say(f"Left out {listed.excluded:,} of the candidates, which are outside the given space.")
     if len(X) < n and budget is None:
         say(f"Only {len(X)} designs are left to propose. A space file can widen the space.")
     batch = _batch_frame(X, region, fitted, experiments)

@@ -2,7 +2,6 @@
 
 import csv
 import gzip
-import warnings
 import zipfile
 import zlib
 from collections import Counter
@@ -16,6 +15,7 @@ import pandas as pd
 
 from botorch_ict.tables.cells import map_text, tidy, unprotect
 from botorch_ict.tables.layout import (
+    HEAD_ROWS,
     column_names,
     decimal_mark,
     find_header,
@@ -23,12 +23,12 @@ from botorch_ict.tables.layout import (
     with_row_names,
 )
 from botorch_ict.tables.limits import check_size
+from botorch_ict.tables.workbook import read_sheet
 from botorch_ict.utils.files import PathLike
 from botorch_ict.utils.optional import require
 
 Source: TypeAlias = pd.DataFrame | PathLike
 
-_HEAD_ROWS = 500
 _CHUNK_CELLS = 2_000_000
 
 
@@ -96,7 +96,7 @@ class Reader:
         opener = gzip.open if path.suffix.lower() == ".gz" else open
         encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
         with opener(path, "rt", encoding=encoding) as file:
-            delimiter, rows = split_lines(list(islice(file, _HEAD_ROWS)), self.wanted)
+            delimiter, rows = split_lines(list(islice(file, HEAD_ROWS)), self.wanted)
             if any("\0" in cell for row in rows[:5] for cell in row):
                 raise UnicodeError
             header = find_header(rows, self.wanted)
@@ -129,25 +129,7 @@ class Reader:
                 yield Table(chunk.set_axis(names, axis=1), decimal)
 
     def _xlsx(self, path: Path) -> Iterator[Table]:
-        require("openpyxl", "tables")
-        with warnings.catch_warnings(action="ignore"):  # openpyxl remarks on styles.
-            sheets = pd.read_excel(path, None, header=None, dtype=object, na_filter=False)
-        heads = {
-            name: [[str(cell).strip() for cell in row] for row in sheet.head(_HEAD_ROWS).to_numpy()]
-            for name, sheet in sheets.items()
-        }
-        wanted = {name.casefold() for name in self.wanted}
-        holding = [
-            n for n, rows in heads.items() if wanted & {c.casefold() for r in rows for c in r}
-        ]
-        if len(holding) > 1:
-            raise ValueError(f"{path} has the table's columns in sheets {holding}; keep only one.")
-        name = (holding or list(sheets))[0]
-        header = find_header(heads[name], self.wanted)
-        frame = sheets[name].iloc[header + 1 :]
-        frame = frame.where(frame.notna(), "#ERROR")  # Blanks are text here; errors are NaN.
-        frame = frame.set_axis(column_names(heads[name][header], frame.shape[1]), axis=1)
-        yield Table(frame.set_axis(frame.index + 1))
+        yield Table(read_sheet(path, self.wanted))
 
     def _parquet(self, path: Path) -> Iterator[Table]:
         file, done = require("pyarrow.parquet", "tables").ParquetFile(path), 1

@@ -26,6 +26,12 @@ class Adam:
             for t in tensors
         ]
 
+    def restart_unless(self, keep: Tensor) -> None:
+        """Forget the past steps, unless the Boolean `keep` is true."""
+        for _, *moments in self._state:
+            for moment in moments:
+                moment.masked_fill_(~keep, 0.0)
+
     def step(
         self, gradients: Sequence[Tensor], rate: Tensor | float, which: Sequence[int] | None = None
     ) -> None:

@@ -53,4 +53,4 @@ class Random:
         return int(self._generator.integers(2**31))
 
     def _tensor(self, values: np.ndarray) -> Tensor:
-        return torch.from_numpy(values).to(self.device)
+        return torch.from_numpy(values).to(self.device, non_blocking=True)

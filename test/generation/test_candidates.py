@@ -75,13 +75,15 @@ def recipes(n):
     return X / X.sum(1, keepdim=True)
 
 
-@pytest.mark.parametrize("rows", [10, 300])
-def test_mixtures_that_sum_to_one_stay_sparse(rows):
+@pytest.mark.parametrize(("rows", "kind"), [(10, Continuous), (300, Continuous), (300, Integer)])
+def test_mixtures_with_a_fixed_sum_stay_sparse(rows, kind, device):
     names = [f"x{j}" for j in range(20)]
-    total = LinearConstraint(dict.fromkeys(names, 1), equals=1)
-    space = DesignSpace([Continuous(name, 0, 1) for name in names], constraints=[total])
-    batch = search(lambda x: -x.square().sum(-1), space, recipes(rows), 40)
-    close(batch.sum(1), 1.0, 1e-9)
+    total = LinearConstraint(dict.fromkeys(names, 1), equals=100)
+    space = DesignSpace([kind(name, 0, 100) for name in names], constraints=[total])
+    X = (100 * recipes(rows).cumsum(1)).round().diff(prepend=torch.zeros(rows, 1))
+    batch = search(lambda x: -x.square().sum(-1), space, X.to(device), 40)
+    close(batch.sum(1), 100.0, 1e-9)
+    assert batch[0].max() <= 36  # The optimum is three equal parts.
     assert (batch != 0).sum(1).max() == 3
 
 

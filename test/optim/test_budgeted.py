@@ -86,6 +86,12 @@ def test_an_objective_that_always_fails_is_reported():
     assert isinstance(caught.value.__cause__, ZeroDivisionError)
 
 
+def test_early_failures_are_charged_in_the_objectives_units():
+    results = iter([None, None, (1.0, 7.0), (2.0, 9.0)])
+    run = optimize_with_budget(lambda x: next(results), cube(1), 100, seed=0, max_evaluations=4)
+    assert run.history.cost.flatten().tolist() == [7, 7, 7, 9]
+
+
 def test_failures_cost_money_and_are_avoided():
     def flaky(X):
         return bowl(X).where(X[:, :1] > 0.52, torch.nan)

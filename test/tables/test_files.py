@@ -95,6 +95,14 @@ def test_error_cells_and_stored_indexes_are_not_lost(tmp_path):
         load(tmp_path / "t.xlsx")
 
 
+def test_a_formula_without_a_saved_result_is_not_taken_for_an_empty_cell(tmp_path):
+    frame = pd.read_csv(written(tmp_path, CLEAN), keep_default_na=False, na_values=[""])
+    frame = frame[["y", *frame.columns.drop("y")]].assign(y=[1, None, 3, "=A2*2", 5, 6])
+    frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=1)
+    with pytest.raises(ValueError, match="formula with no saved result in cell A6"):
+        load(tmp_path / "t.xlsx")
+
+
 def test_names_match_in_any_case_and_typos_get_suggestions(tmp_path):
     path = written(tmp_path, CLEAN.replace(",y\n", ",Yield\n"))
     assert load(path, "yield").targets == ["Yield"]

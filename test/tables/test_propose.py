@@ -199,6 +199,13 @@ def test_a_design_space_overrides_some_columns():
     assert set(batch["solvent"]) <= {"water", "ethanol"}
 
 
+def test_candidates_outside_the_given_space_are_counted(capsys):
+    listed, space = random_reactions(40, 1), DesignSpace([Continuous("hours", 0, 10)])
+    batch = propose(TABLE[:30], "yield", candidates=listed, space=space)
+    assert f"Left out {(listed['hours'] > 10).sum()} of the candidates" in capsys.readouterr().err
+    assert len(batch) == (listed["hours"] <= 10).sum()
+
+
 def test_candidates_are_ranked_even_outside_the_measured_range(tmp_path):
     listed = pd.concat([TABLE[:5], random_reactions(40, 1)], ignore_index=True)
     listed.loc[7, "hours"] = 25.123456789
