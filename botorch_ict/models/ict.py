@@ -24,7 +24,10 @@ from botorch_ict.utils.state import FittedState
 
 MIN_ROWS = 4
 FORMAT_VERSION = 2
-_NEW_IN_VERSION_2 = ("skip", "features.ingredients", "features.usual")
+_NEW_IN_VERSION_2 = tuple(
+    f"predictor.ensemble.{name}"
+    for name in ("skip", "features.ingredients", "features.usual", "features.residues.")
+)
 
 
 class ICTModel(FittedState, Model, FantasizeMixin):
@@ -268,7 +271,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
             or rebuild_transform(content["outcome_transform"], "outcome_transform"),
             input_transform or rebuild_transform(content["input_transform"], "input_transform"),
         )
-        empty = {f"predictor.ensemble.{name}": torch.empty(0) for name in _NEW_IN_VERSION_2}
+        empty = {k: v for k, v in model.state_dict().items() if k.startswith(_NEW_IN_VERSION_2)}
         model.load_state_dict(empty | state)
         return model
 

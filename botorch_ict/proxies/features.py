@@ -5,6 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from botorch_ict.proxies.residues import Residues
 from botorch_ict.space.coordinates import Coordinates
 from botorch_ict.space.domain import Domain
 from botorch_ict.space.ingredients import is_ingredient, usual_amounts
@@ -18,12 +19,13 @@ _FEWEST_PARTS = 8
 
 
 class Features(FittedState):
-    """Standardized coordinates and, unless `plain`, three things that an MLP is slow to learn.
+    """Standardized coordinates and, unless `plain`, what an MLP is slow to learn.
 
     A number has its tails compressed and gains a saturating square: without a bend in each input,
     a proxy's optimum lies in a corner. A four-letter sequence gains the counts of its 64 triplets,
     so that a motif learned at one position is known at the others. An ingredient gains a smooth
-    step from absent to present, since a trace can matter as much as the amount.
+    step from absent to present, since a trace can matter as much as the amount. A protein
+    gains the chemistry of its residues.
 
     Attributes:
         triplets: `W x 3 x 4` columns of the letters in each window of three.
@@ -42,7 +44,7 @@ class Features(FittedState):
     def __init__(self, plain: bool) -> None:
         super().__init__("triplets", "owners", "count_moments", "ingredients", "usual")
         self.plain = plain
-        self.coordinates = Coordinates()
+        self.coordinates, self.residues = Coordinates(), Residues()
 
     def fit(self, X: Tensor, domain: Domain | None) -> Self:
         """Adapt to `n x d` rows, whose columns `domain` explains if it is given."""
@@ -54,6 +56,7 @@ class Features(FittedState):
             self.usual = usual_amounts(sample[:, self.ingredients])
         if domain is None or self.plain:
             return self
+        self.residues.fit(self.coordinates.centre, domain)
         columns = torch.arange(X.shape[1], device=X.device)
         windows = [
             columns[domain.space.columns[v.name]].view(v.length, -1).unfold(0, 3, 1).mT
@@ -85,7 +88,7 @@ class Features(FittedState):
     def matches(self, other: Self) -> bool:
         """Whether both make the same inputs of the same columns."""
         ours, theirs = (
-            (f.coordinates.kept, f.coordinates.graded, f.triplets, f.ingredients)
+            (f.coordinates.kept, f.coordinates.graded, f.triplets, f.ingredients, f.residues.slots)
             for f in (self, other)
         )
         return all(map(torch.equal, ours, theirs))
@@ -101,6 +104,8 @@ class Features(FittedState):
         if self.ingredients.numel():
             amounts = X.index_select(-1, self.ingredients) / self.usual
             parts.append(2 * torch.tanh(3 * amounts.to(dtype)))
+        if self.residues.slots.numel():
+            parts.append(self.residues(X.to(dtype)))
         if self.triplets.numel():
             centre, scale = self.count_moments.to(dtype)
             parts.append((self._counts(X.to(dtype)) - centre) / scale)

@@ -45,6 +45,16 @@ def test_only_columns_that_most_rows_leave_out_are_ingredients():
     close(features(X, torch.float64)[:, -1], 2 * (3 * X[:, 0] / X[:100, 0].median()).tanh())
 
 
+def test_residues_get_their_properties_where_a_protein_varies():
+    space = DesignSpace([Sequence("p", 2, "-YWVTSRKID"), Sequence("dna", 2, "ACGTN")])
+    X = space.encode({"p": ["WD", "WK", "WI", "W-"], "dna": ["AC", "GT", "NA", "CC"]})
+    U = Features(plain=False).fit(X, Domain(space, X)).residues(X)
+    assert U.shape == (4, 3)
+    close(U.mean(0), 0.0)
+    close((U[2, 0] - U[0, 0]) / (U[1, 0] - U[0, 0]), (4.5 + 3.5) / (-3.9 + 3.5))  # Hydropathy.
+    close(U[:, 2] / U[1, 2], [-1, 1, 0, 0])  # Charge.
+
+
 def test_warp_inverts_inside_the_data_and_is_linear_beyond():
     Y = uniform(500, 2).log() ** 3
     warp = Warp().fit(Y)
