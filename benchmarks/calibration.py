@@ -11,12 +11,13 @@ from common import parser
 from gpytorch.mlls import VariationalELBO
 from torch import Tensor
 
-from botorch_ict import ICTModel, fit_ict_model
+from botorch_ict import ICTModel, fit_ict_model, generate_candidates
 from botorch_ict.benchmarks.functions import MovedFunction
 from botorch_ict.benchmarks.jobs import format_mean, format_table, run_jobs
-from botorch_ict.benchmarks.tasks import whole_table
+from botorch_ict.benchmarks.tasks import Task, whole_table
 from botorch_ict.models.calibration import Z90
 from botorch_ict.models.gp import fit_gp
+from botorch_ict.utils.random import Random
 
 FUNCTIONS = ("hartmann6", "ackley8", "rosenbrock32", "levy60")
 TABLES = {
@@ -64,6 +65,20 @@ def coverage(name: str, rows: int, hide_best: bool, seed: int, folder: str) -> f
     return float((error.abs() <= Z90 * deviation).double().mean())
 
 
+def disappointments(name: str, rows: int, seed: int, folder: str) -> float:
+    """The share of 64 proposals whose true outcome is below their 90% interval."""
+    if name in FUNCTIONS:
+        oracle = MovedFunction(name, seed)
+        X = Random(seed, "cpu").uniform(rows, oracle.dim)
+        task = Task(oracle.bounds, X, oracle(X), oracle, 0, 1)
+    else:
+        task = whole_table(f"{folder}/{name}").subsample(rows, seed)
+    model = fit_ict_model(ICTModel(task.X, task.Y), task.space, seed)
+    X = generate_candidates(model, task.space, 64, seed)
+    error, deviation = errors(model, X, task.oracle(X).reshape(-1, 1))
+    return float((error < -Z90 * deviation)[~error.isnan()].double().mean())
+
+
 def fit_variational(X: Tensor, Y: Tensor, seconds: float) -> SingleTaskVariationalGP:
     """512 inducing points, trained on mini-batches until the bound stops rising or time is up."""
     low, high = X.aminmax(dim=0)
@@ -107,9 +122,9 @@ def accuracy(name: str, rows: int, method: str, cap: float, folder: str) -> list
 
 
 def main() -> None:
-    """Print one of the two tables."""
+    """Print one of the three tables."""
     arguments = parser(__doc__)
-    arguments.add_argument("table", choices=["coverage", "gp"])
+    arguments.add_argument("table", choices=["coverage", "proposals", "gp"])
     arguments.add_argument("--cap", type=float, help="seconds for a GP's fit (default: 300 or 30)")
     args = arguments.parse_args()
     folder, options = (
@@ -141,6 +156,16 @@ def main() -> None:
             "200, better rows",
             "5,000, better rows",
         ]
+    elif args.table == "proposals":
+        names = [*FUNCTIONS, "tfbind8_SIX6.csv.gz", "gb1.csv.gz", "buchwald_hartwig.csv.gz"]
+        seeds, counts = range(3 if args.full else 1), (200, 1000, 3000)
+        jobs = [(t, n, s, folder) for t in names for n in counts for s in seeds]
+        values = iter(run_jobs(disappointments, jobs, **options))
+        rows = [
+            [t, *(format_mean([100 * next(values) for _ in seeds], 0) for _ in counts)]
+            for t in names
+        ]
+        header = ["Below the interval (%)", *(f"{n:,} rows" for n in counts)]
     else:
         cap = args.cap or (300 if args.full else 30)
         cases = [(t, r) for r in (2000, 20_000) for t, size in TABLES.items() if size > r]

@@ -13,6 +13,8 @@ SPREAD_WEIGHT = 0.5
 Z90 = 1.6449
 _FREEDOM = 0.7
 _CROSS_FITS = 3
+_SCARCE = 0.04
+_INACCURATE = 0.3
 
 
 class Calibration(NamedTuple):
@@ -49,6 +51,21 @@ def calibrate(anchors: Anchors, *, complete: bool) -> Calibration:
         aim = (0.87, 0.895) if complete else (0.885, 0.91)
         factor = own.variance_factor(trust, aim) ** 0.4 * crossed.variance_factor(trust, aim) ** 0.6
     return Calibration(*fit, trust, factor)
+
+
+def tested_extent(anchors: Anchors) -> Tensor:
+    """The least and the greatest prediction that the calibration vouches for.
+
+    For accurate proxies that is the range of the outcomes. A search on others picks out their
+    lucky errors, so for them it ends where the held-out predictions grow scarce.
+    """
+    held = anchors.held
+    predictions = anchors.honest(anchors.predictions)[held]
+    error = (anchors.targets[held] - predictions).square().mean()
+    common = predictions.quantile(predictions.new_tensor([_SCARCE, 1 - _SCARCE]))
+    least, most = anchors.targets.aminmax()
+    inaccuracy = (error / _INACCURATE**2).clamp_max(1)
+    return torch.stack([least, most]).lerp(common.clamp(least, most), inaccuracy)
 
 
 @dataclass(frozen=True)

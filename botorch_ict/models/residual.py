@@ -5,7 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from botorch_ict.models.calibration import SPREAD_WEIGHT, calibrate
+from botorch_ict.models.calibration import SPREAD_WEIGHT, calibrate, tested_extent
 from botorch_ict.models.kernel import Kernel, correlation
 from botorch_ict.models.likelihood import Anchors
 from botorch_ict.utils.state import FittedState
@@ -19,8 +19,8 @@ class ResidualProcess(FittedState):
 
     All are conditioned on the same `A` anchor rows. Together they make one Gaussian: its mean is
     the mean of their means, and its covariance is theirs plus half that between their means.
-    Proxies agree even where they all extrapolate, so a prediction beyond the anchors' outcomes is
-    also uncertain by half its excess.
+    Proxies agree even where they all extrapolate, so a prediction beyond those that were tested
+    is also uncertain by half its excess.
 
     All work is in float64 and standardized outcomes. GPyTorch's exact GP would factorize again for
     each proxy, and costs several times as much per call at this size.
@@ -68,9 +68,8 @@ class ResidualProcess(FittedState):
             whitener = torch.linalg.solve_triangular(root, identity, upper=False).T
             residuals = (anchors.targets - offset - trust * predictions) / amplitude
             scalars = root.new_tensor([[offset], [trust], [factor]])
-            extent = torch.stack(anchors.targets.aminmax())
             coefficients = torch.cholesky_solve(residuals.T, root)
-            fits.append([*kernel, *scalars, extent, whitener, coefficients])
+            fits.append([*kernel, *scalars, tested_extent(anchors), whitener, coefficients])
         self.anchors = outputs[0].inputs
         for name, values in zip(_PER_OUTPUT, zip(*fits, strict=True), strict=True):
             setattr(self, name, torch.stack(values))
