@@ -18,6 +18,12 @@ def test_a_version_1_model_predicts_what_it_did():
     close(model.member_predictions(X).sum(), -3.138395)
 
 
+def test_a_version_2_model_predicts_what_it_did():
+    model = ICTModel.load(SAVED / "model-v2.pt")
+    close(model.member_predictions(model.train_X[:2] / 2).mean(0)[:, 0], [0.5844, 0.5373], 1e-4)
+    close(model.posterior(model.train_X[:2] / 2).mean[:, 0], [0.4317, 0.3599], 1e-4)
+
+
 def test_a_version_1_optimizer_keeps_its_progress():
     optimizer = BudgetedOptimizer.load(SAVED / "optimizer-v1.pt")
     assert (optimizer.spent, optimizer.best[1], len(optimizer.pending)) == (2.0, 1.5, 1)

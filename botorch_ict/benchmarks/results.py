@@ -42,19 +42,7 @@ class Results:
 
     def __str__(self) -> str:
         runs, summary = self.frame().groupby(["task", "method"]), self.summary()
-        rows = [
-            [
-                "Task",
-                "Method",
-                "Best",
-                "Median",
-                "Distinct",
-                "Novel",
-                "Unscored",
-                "Seconds",
-                "Ranks",
-            ]
-        ]
+        rows = [["Task", "Method", *map(str.title, _SCORES + _COUNTS), "Seconds", "Ranks"]]
         for row in summary.itertuples():
             scores = [format_mean(runs.get_group((row.task, row.method))[s]) for s in _SCORES]
             counts = [f"{getattr(row, count):.0f}" for count in _COUNTS]

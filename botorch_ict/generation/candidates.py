@@ -121,11 +121,16 @@ def generate_candidates(
             values = _fill(problem, batch, values, share, diversity)
         ranks.append(values.argsort(descending=True, stable=True).argsort())
     if budget is not None and not len(batch.X):
-        raise ValueError(f"No unseen design in the space is predicted to fit a budget of {budget}.")
+        raise ValueError(
+            f"No unseen design was found that is predicted to fit a budget of {budget}."
+        )
     if budget is None and not allow_fewer and len(batch.X) < n:
+        limited = domain.space.constraints or domain.space.feasible
         raise ValueError(
             f"n is {n}, but only {len(batch.X)} distinct, unseen designs "
-            f"{'exist' if complete else 'were found'} in the space. Ask for fewer, or widen it."
+            f"{'exist' if complete else 'were found'} in the space"
+            f"{' and its constraints' if limited else ''}. "
+            f"{'Ask for fewer, or widen' if len(batch.X) else 'Widen'} it."
         )
     return _cast_inside(batch.X[torch.cat(ranks).argsort(stable=True)], domain, X.dtype)
 
@@ -165,9 +170,11 @@ def _fill(problem: Problem, batch: Batch, values: Tensor, n: int, diversity: flo
         count = max(256, 8 * (n - len(values)))
         if radius == math.inf or not len(batch.X):
             X = domain.sample(count, random)
+            if batch.left < math.inf:  # Small amounts tend to be the cheap ones.
+                X = domain.snap(X.lerp(domain.bounds[0], random.uniform(count, 1) ** 2))
         else:
             X = domain.jitter(batch.X[random.integers(len(batch.X), count)], radius, random)
-        X = X if radius == math.inf else problem.recipes.thin(X)
+        X = problem.recipes.thin(X)
         added = batch.extend(problem, problem.pool(X), n - len(values), diversity)
         values = torch.cat([values, added])
     return values

@@ -106,7 +106,7 @@ class Problem:
     @cached_property
     def recipes(self) -> Recipes:
         """What the data says of ingredients."""
-        return Recipes(self.measured.typical, self.domain)
+        return Recipes(self.measured.typical, self.domain, self.reach)
 
     def value(self, X: Tensor) -> Tensor:
         """The objective at float64 points, differentiably."""

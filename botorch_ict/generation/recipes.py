@@ -15,11 +15,13 @@ class Recipes:
 
     A model sees a small gain in a pinch of each ingredient, so a plain search would propose
     mixtures of dozens. Here a design has no more than 95% of the rows do, and gets new ones from
-    other rows. A column of two values is a switch, not an amount, and any number may be on.
+    other rows. A column of two values is a switch, not an amount, and any number may be on. Rows
+    that vary one factor at a time are no recipes either: they are meant to be combined.
 
     Args:
         rows: `n x d` typical designs.
         domain: The space.
+        reach: Above two, the limit grows in proportion.
 
     Attributes:
         optional: A mask of the ingredients. It is all false if a design may have every one.
@@ -27,13 +29,14 @@ class Recipes:
             its usual amount. Larger changes of amount come from other rows.
     """
 
-    def __init__(self, rows: Tensor, domain: Domain) -> None:
+    def __init__(self, rows: Tensor, domain: Domain, reach: float) -> None:
         self._domain, self._graded = domain, torch.zeros_like(domain.continuous)
         graded = [size > 2 for size in domain.numeric.sizes]
         self._graded[domain.numeric.columns] = self._graded.new_tensor(graded)
         self.optional = is_ingredient(rows) & self._graded & (domain.bounds[0] == 0)
-        self._most = max(2, math.ceil(self._count(rows).double().quantile(0.95)))
-        self.optional &= self._most < self.optional.sum()
+        common = math.ceil(self._count(rows).double().quantile(0.95))
+        self._most = math.ceil(common * max(1, reach / 2))
+        self.optional &= common > 1 and self._most < int(self.optional.sum())
         self._usual = torch.full_like(domain.scale, math.inf)
         self._usual[self.optional] = usual_amounts(rows[:, self.optional]).nan_to_num(math.inf)
         deviation = rows.std(0, correction=0).maximum(0.01 * domain.scale)
@@ -48,12 +51,15 @@ class Recipes:
         return self._count(X) <= self._count(parents).clamp_min(self._most)
 
     def thin(self, X: Tensor) -> Tensor:
-        """Keep only the main ingredients of `n x d` designs, where the constraints allow that."""
+        """Keep only the main ingredients of `n x d` designs, as far as the constraints allow."""
         if not self.optional.any():
             return X
         main = (X / self._usual).topk(self._most).indices
         thin = self._fit(X * (~self.optional).expand_as(X).scatter(1, main, True))
-        return thin.where(self._domain.contains(thin)[:, None], X)
+        failed = (self._count(thin) > self._most) | ~self._domain.contains(thin)
+        if failed.any():
+            thin[failed] = self._drop_in_turn(X[failed])
+        return thin
 
     def swap(self, X: Tensor, donors: Tensor, random: Random) -> Tensor:
         """Give each of `n x d` designs one ingredient of its donor, take one away, or do both."""
@@ -62,6 +68,15 @@ class Recipes:
         crowded = (present | gained).sum(1, keepdim=True) > self._most
         lost = _pick(present, random) & ((kind < 0.4) | crowded)
         return self._fit(donors.where(gained, X.where(~lost, 0.0)))
+
+    def _drop_in_turn(self, X: Tensor) -> Tensor:
+        """Drop ingredients, the slightest first, wherever a design stays in the space."""
+        order = (X / self._usual).where(self.optional & (X != 0), math.inf).argsort(1)
+        for column in order[:, : int(self._count(X).max())].T:
+            fewer = self._fit(X.scatter(1, column[:, None], 0.0))
+            better = ~self.allows(X, fewer) & self._domain.contains(fewer)
+            X = fewer.where(better[:, None], X)
+        return X
 
     def _count(self, X: Tensor) -> Tensor:
         return (self.optional & (X != 0)).sum(1)

@@ -18,12 +18,16 @@ _INACCURATE = 0.3
 
 
 class Calibration(NamedTuple):
-    """y = `offset` + `trust` × proxies + a GP with `kernel`, all variances times `factor`."""
+    """y = `offset` + `trust` × proxies + a GP with `kernel`, all variances times `factor`.
+
+    `doubt` is what `untested` gives.
+    """
 
     kernel: Kernel
     offset: float
     trust: float
     factor: float
+    doubt: Tensor
 
 
 def calibrate(anchors: Anchors, *, complete: bool) -> Calibration:
@@ -44,28 +48,32 @@ def calibrate(anchors: Anchors, *, complete: bool) -> Calibration:
     if not complete and trust < 0.75:
         fit = fit_kernel(anchors, trust, freedom, regions)
         own = crossed = _leave_one_out(anchors, *fit)
-    factor = 1.0
+    factor, doubt = 1.0, anchors.targets.new_zeros(3)
     if enough and anchors.noise is None:
         # A kernel's errors on its own rows are too small, and those of one from fewer too large.
         # On few rows the errors also overstate those of the final proxies, so the aim is lower.
         aim = (0.87, 0.895) if complete else (0.885, 0.91)
         factor = own.variance_factor(trust, aim) ** 0.4 * crossed.variance_factor(trust, aim) ** 0.6
-    return Calibration(*fit, trust, factor)
+        errors = anchors.honest(crossed.plain - trust * crossed.explained) * crossed.deviation
+        doubt = untested(anchors.targets[anchors.held], errors[anchors.held])
+    return Calibration(*fit, trust, factor, doubt)
 
 
-def tested_extent(anchors: Anchors) -> Tensor:
-    """The least and the greatest prediction that the calibration vouches for.
+def untested(targets: Tensor, errors: Tensor) -> Tensor:
+    """Where predictions grow too scarce to calibrate on, and how much to doubt them there.
 
-    For accurate proxies that is the range of the outcomes. A search on others picks out their
-    lucky errors, so for them it ends where the held-out predictions grow scarce.
+    A search picks out a model's lucky errors, so it ends there, and the worse the model the more.
+
+    Args:
+        targets: Held-out standardized outcomes.
+        errors: By how much they exceed their predictions.
+
+    Returns:
+        A low and a high prediction, and the noise deviation to add for each unit beyond them.
     """
-    held = anchors.held
-    predictions = anchors.honest(anchors.predictions)[held]
-    error = (anchors.targets[held] - predictions).square().mean()
-    common = predictions.quantile(predictions.new_tensor([_SCARCE, 1 - _SCARCE]))
-    least, most = anchors.targets.aminmax()
-    inaccuracy = (error / _INACCURATE**2).clamp_max(1)
-    return torch.stack([least, most]).lerp(common.clamp(least, most), inaccuracy)
+    common = (targets - errors).quantile(targets.new_tensor([_SCARCE, 1 - _SCARCE]))
+    inaccuracy = (errors.square().mean() / _INACCURATE**2).clamp_max(1)
+    return torch.cat([common, inaccuracy[None] / 2])
 
 
 @dataclass(frozen=True)
@@ -75,6 +83,7 @@ class _Errors:
     anchors: Anchors
     plain: Tensor
     explained: Tensor
+    deviation: Tensor
 
     def best_trust(self) -> float:
         """The least-squares trust, shrunk by its standard error: twice that on few rows."""
@@ -107,7 +116,8 @@ def _leave_one_out(anchors: Anchors, kernel: Kernel, offset: float) -> _Errors:
     amplitude = kernel.amplitude_at(anchors.honest(anchors.predictions))
     precision = torch.cholesky_inverse(anchors.factorize(kernel, amplitude))
     whiten = precision / amplitude[:, None] / precision.diagonal().sqrt()
-    return _Errors(anchors, (anchors.targets - offset) @ whiten, anchors.predictions @ whiten)
+    plain, explained = (anchors.targets - offset) @ whiten, anchors.predictions @ whiten
+    return _Errors(anchors, plain, explained, amplitude * precision.diagonal().rsqrt())
 
 
 def _cross_fitted(anchors: Anchors, freedom: float) -> _Errors:
@@ -115,8 +125,10 @@ def _cross_fitted(anchors: Anchors, freedom: float) -> _Errors:
     held = anchors.held
     part = (held.cumsum(0) % _CROSS_FITS).where(held, -1)
     plain, explained = torch.zeros_like(anchors.targets), torch.zeros_like(anchors.predictions)
+    deviation = plain
     for k in range(_CROSS_FITS):
         errors = _leave_one_out(anchors, *fit_kernel(anchors.only(part != k), 0.0, freedom))
         plain = errors.plain.where(part == k, plain)
         explained = errors.explained.where(part == k, explained)
-    return _Errors(anchors, plain, explained)
+        deviation = errors.deviation.where(part == k, deviation)
+    return _Errors(anchors, plain, explained, deviation)

@@ -41,7 +41,8 @@ def fit_ict_model(
         seed: The same seed gives the same fit. By default one is drawn from torch's generator.
         warm_start: A fitted model whose proxies to continue from, for a table that has gained a
             few rows. It may be `model` itself. They are trained afresh if rows were removed, a
-            constant column varies, or the table has grown by half since they last were.
+            column changes its kind (a constant one varies, say), or the table has grown by half
+            since they last were.
         proxies: A model fitted to the same data with `config.without_ict()`. Its proxies are
             fine-tuned, so that variants of ICT can share one training.
         observer: Called after each round of co-teaching with its `M x d` points, their `M x m`
@@ -128,6 +129,10 @@ def _trained_keys(model: ICTModel, like: Tensor) -> Tensor:
     return row_keys(model.train_X[: len(model.folds)].to(like))
 
 
+def _same_features(model: ICTModel, other: ICTModel) -> bool:
+    return model.predictor.ensemble.features.matches(other.predictor.ensemble.features)
+
+
 def _predecessor(
     model: ICTModel, keys: Tensor, warm_start: ICTModel | None, proxies: ICTModel | None
 ) -> ICTModel | None:
@@ -141,6 +146,8 @@ def _predecessor(
                 "proxies must be fitted to the same data with config.without_ict(), and cannot be "
                 "combined with warm_start."
             )
+        if not _same_features(model, proxies):
+            raise ValueError("proxies must be fitted with the same space, and by this release.")
         return proxies
     if warm_start is None:
         return None
@@ -150,11 +157,10 @@ def _predecessor(
     pair = model, warm_start
     if len({(m.config, m.train_X.shape[1], m.num_outputs, m.train_X.device) for m in pair}) > 1:
         raise ValueError("warm_start must have the model's config, inputs, outputs and device.")
-    now, then = (m.predictor.ensemble.features for m in pair)
     usable = (
         len(X) <= 1.5 * int(warm_start.cold_rows)
         and torch.isin(_trained_keys(warm_start, X), keys).all()
-        and now.matches(then)
+        and _same_features(model, warm_start)
     )
     return warm_start if usable else None
 

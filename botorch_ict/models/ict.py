@@ -13,6 +13,7 @@ from botorch.models.transforms.outcome import OutcomeTransform
 from botorch.posteriors import Posterior
 from torch import Tensor
 
+from botorch_ict.models.migration import FORMAT_VERSION, upgrade
 from botorch_ict.models.posterior import gaussian_posterior
 from botorch_ict.models.predictor import Predictor
 from botorch_ict.models.summary import FitSummary
@@ -23,11 +24,6 @@ from botorch_ict.utils.files import PathLike, read_archive, write_archive
 from botorch_ict.utils.state import FittedState
 
 MIN_ROWS = 4
-FORMAT_VERSION = 2
-_NEW_IN_VERSION_2 = tuple(
-    f"predictor.ensemble.{name}"
-    for name in ("skip", "features.ingredients", "features.usual", "features.residues.")
-)
 
 
 class ICTModel(FittedState, Model, FantasizeMixin):
@@ -271,8 +267,7 @@ class ICTModel(FittedState, Model, FantasizeMixin):
             or rebuild_transform(content["outcome_transform"], "outcome_transform"),
             input_transform or rebuild_transform(content["input_transform"], "input_transform"),
         )
-        empty = {k: v for k, v in model.state_dict().items() if k.startswith(_NEW_IN_VERSION_2)}
-        model.load_state_dict(empty | state)
+        model.load_state_dict(state)
         return model
 
     def to(self, *args: Any, **kwargs: Any) -> Self:
@@ -293,6 +288,11 @@ class ICTModel(FittedState, Model, FantasizeMixin):
     def double(self) -> Self:
         """Cast to float64, as `to` does."""
         return self.to(torch.float64)
+
+    def _load_from_state_dict(self, *args: Any) -> None:
+        state, prefix = args[:2]
+        upgrade(state, f"{prefix}predictor.")
+        super()._load_from_state_dict(*args)
 
     def _set_transformed_inputs(self) -> None:
         """Do nothing: the fit, not `eval`, transforms the training inputs."""

@@ -89,7 +89,7 @@ class Predictor(FittedState):
         """Observe `... x k x m` outcomes, with noise variances, at `... x k x d` designs."""
         mean, embedding = self._embed(X)
         surprise = ((Y.mT - self.centre) / self.scale - mean)[..., None]
-        variance = self._noise(embedding) if noise is None else noise.mT / self.scale.square()
+        variance = self._noise(mean, embedding) if noise is None else noise.mT / self.scale.square()
         variance = (variance + 100 * _JITTER * self.process.prior_variance(embedding))[..., None]
         if self.observed.numel():
             embedding = _join(self.observed, embedding)
@@ -125,14 +125,17 @@ class Predictor(FittedState):
             embedding.unflatten(1, X.shape[:-1]).movedim(0, -3),
         )
 
-    def _noise(self, embedding: Tensor) -> Tensor:
+    def _noise(self, mean: Tensor, embedding: Tensor) -> Tensor:
         if self.known_noise.numel():
             return self.known_noise.expand(embedding.shape[:-1])
-        return self.process.prior_variance(embedding) * self.process.kernel.noise
+        return self.process.noise_variance(mean, embedding)
 
     def _moments(self, X: Tensor, noisy: bool) -> tuple[Tensor, Tensor]:
         mean, embedding = self._embed(X)
         covariance = self.process.covariance(embedding, embedding)
+        diagonal = _JITTER * self.process.prior_variance(embedding)
+        if noisy:
+            diagonal = diagonal + self._noise(mean, embedding)
         if self.observed.numel():
             cross = self.process.covariance(self.observed, embedding)
             gain, news = (
@@ -140,9 +143,6 @@ class Predictor(FittedState):
                 for right in (cross, self.surprise)
             )
             mean, covariance = mean + (gain * news).sum(-2), covariance - gain.mT @ gain
-        diagonal = _JITTER * self.process.prior_variance(embedding)
-        if noisy:
-            diagonal = diagonal + self._noise(embedding)
         covariance = covariance + diagonal.diag_embed()
         return self.centre + self.scale * mean, self.scale.square()[..., None] * covariance
 

@@ -5,13 +5,14 @@ from typing import Self
 import torch
 from torch import Tensor
 
-from botorch_ict.models.calibration import SPREAD_WEIGHT, calibrate, tested_extent
+from botorch_ict.models.calibration import SPREAD_WEIGHT, calibrate
 from botorch_ict.models.kernel import Kernel, correlation
 from botorch_ict.models.likelihood import Anchors
 from botorch_ict.utils.state import FittedState
 
 _EXTRAPOLATION_DOUBT = 0.5
-_PER_OUTPUT = (*Kernel._fields, "offset", "trust", "factor", "extent", "whitener", "coefficients")
+_CALIBRATION = (*Kernel._fields, "offset", "trust", "factor", "doubt")
+_PER_OUTPUT = (*_CALIBRATION, "extent", "whitener", "coefficients")
 
 
 class ResidualProcess(FittedState):
@@ -19,8 +20,8 @@ class ResidualProcess(FittedState):
 
     All are conditioned on the same `A` anchor rows. Together they make one Gaussian: its mean is
     the mean of their means, and its covariance is theirs plus half that between their means.
-    Proxies agree even where they all extrapolate, so a prediction beyond those that were tested
-    is also uncertain by half its excess.
+    Proxies agree even where they all extrapolate, so a prediction beyond the anchors' outcomes is
+    also uncertain by half its excess.
 
     All work is in float64 and standardized outcomes. GPyTorch's exact GP would factorize again for
     each proxy, and costs several times as much per call at this size.
@@ -35,6 +36,7 @@ class ResidualProcess(FittedState):
     offset: Tensor
     trust: Tensor
     factor: Tensor
+    doubt: Tensor
     extent: Tensor
     whitener: Tensor
     coefficients: Tensor
@@ -61,15 +63,16 @@ class ResidualProcess(FittedState):
         """
         fits = []
         for anchors, predictions in zip(outputs, final.unbind(-1), strict=True):
-            kernel, offset, trust, factor = calibrate(anchors, complete=complete)
+            kernel, offset, trust, factor, doubt = calibrate(anchors, complete=complete)
             amplitude = kernel.amplitude_at(predictions.mean(0))
             root = anchors.factorize(kernel, amplitude)
             identity = torch.eye(len(root), dtype=root.dtype, device=root.device)
             whitener = torch.linalg.solve_triangular(root, identity, upper=False).T
             residuals = (anchors.targets - offset - trust * predictions) / amplitude
             scalars = root.new_tensor([[offset], [trust], [factor]])
+            extent = torch.stack(anchors.targets.aminmax())
             coefficients = torch.cholesky_solve(residuals.T, root)
-            fits.append([*kernel, *scalars, tested_extent(anchors), whitener, coefficients])
+            fits.append([*kernel, *scalars, doubt, extent, whitener, coefficients])
         self.anchors = outputs[0].inputs
         for name, values in zip(_PER_OUTPUT, zip(*fits, strict=True), strict=True):
             setattr(self, name, torch.stack(values))
@@ -104,6 +107,12 @@ class ResidualProcess(FittedState):
     def prior_variance(self, embedding: Tensor) -> Tensor:
         """The `... x m x q` variances before conditioning on the anchors."""
         return embedding[..., 0].square()
+
+    def noise_variance(self, mean: Tensor, embedding: Tensor) -> Tensor:
+        """The `... x m x q` noise variances, which grow where the means were never tested."""
+        low, high, slope = self.doubt[..., None].unbind(1)
+        untested = slope * (mean - mean.clamp(low, high))
+        return self.prior_variance(embedding) * self.kernel.noise + untested.square()
 
     def subset(self, outputs: list[int]) -> Self:
         """The same process with only the given outputs."""

@@ -10,7 +10,7 @@ from botorch_ict.space.coordinates import Coordinates
 from botorch_ict.space.domain import Domain
 from botorch_ict.space.ingredients import is_ingredient, usual_amounts
 from botorch_ict.space.variables import Sequence
-from botorch_ict.utils.rows import map_rows, spaced_rows
+from botorch_ict.utils.rows import chunk_rows, map_rows, spaced_rows
 from botorch_ict.utils.state import FittedState
 
 _NUCLEOTIDES = 4
@@ -51,7 +51,8 @@ class Features(FittedState):
         logits = domain.one_hot if domain is not None and self.plain else None
         self.coordinates.fit(X, plain=self.plain, logits=logits)
         if not self.plain:
-            graded, sample = self.coordinates.kept[self.coordinates.graded], spaced_rows(X, 2**22)
+            graded = self.coordinates.kept[self.coordinates.graded]
+            sample = spaced_rows(X, 2 * chunk_rows(X.shape[1]))
             self.ingredients = graded[(is_ingredient(sample) & sample.any(0))[graded]]
             self.usual = usual_amounts(sample[:, self.ingredients])
         if domain is None or self.plain:
@@ -68,7 +69,7 @@ class Features(FittedState):
         if windows:
             self.triplets = torch.cat(windows)
             self.owners = torch.block_diag(*[X.new_ones(1, len(part)) for part in windows])
-            counts = map_rows(self._counts, X[:: len(X) // 4096 + 1], 16 * X.shape[1])
+            counts = map_rows(self._counts, spaced_rows(X, 4096), 16 * X.shape[1])
             # One centre for all counts. Centred on its own mean, a rare triplet has so quiet a
             # gradient that Adam overfits its weights.
             self.count_moments = torch.stack([counts.mean(), 3 * counts.std().clamp_min(0.5)])

@@ -11,7 +11,7 @@ from botorch_ict.proxies.config import ICTConfig
 from botorch_ict.proxies.network import Network, Pass
 from botorch_ict.proxies.precision import fast_products
 from botorch_ict.proxies.rows import SEEN_BY_NONE, Rows
-from botorch_ict.utils.adam import Adam
+from botorch_ict.utils.adam import Adam, cosine
 from botorch_ict.utils.progress import progress_bar
 from botorch_ict.utils.random import Random
 from botorch_ict.utils.replay import Replay
@@ -70,10 +70,6 @@ def train(
     return _train_for_epochs(network, theta.clone(), rows, batches, rate, epochs, epoch)
 
 
-def _cosine(done: float) -> float:
-    return (1 + math.cos(math.pi * done)) / 2
-
-
 def _train_for_budget(
     network: Network, theta: Tensor, rows: Rows, batches: Iterator[Tensor], rate: float, steps: int
 ) -> tuple[Tensor, int]:
@@ -95,7 +91,7 @@ def _train_for_budget(
     checks = {math.ceil(steps * (check / _CHECKS) ** 1.5) for check in range(1, _CHECKS + 1)}
     for step in progress_bar("Training", range(1, steps + 1)):
         schedule = min(1.0, step / _WARM_UP_STEPS, 5 * (last - step + 1) / last)
-        schedule *= _cosine((step - 1) / steps)
+        schedule *= cosine((step - 1) / steps)
         take_step(next(batches), rate * schedule, max(1 / _AVERAGED_STEPS, 4 / (step + 3)))
         if step in checks or step == last:
             error = float(rows.errors(network, average)[0].mean())
@@ -128,7 +124,7 @@ def _train_for_epochs(
     best, highest = theta.clone(), theta.new_full((len(theta),), -math.inf)
     for epoch in progress_bar("Training", range(epochs)):
         for _ in range(steps_per_epoch):
-            take_step(next(batches), rate * _cosine(epoch / epochs))
+            take_step(next(batches), rate * cosine(epoch / epochs))
         predictions, targets, _ = rows.held_out(network, theta)
         centred = predictions - predictions.mean(1, keepdim=True), targets - targets.mean(0)
         correlation = torch.cosine_similarity(*centred, dim=-2).mean(-1)

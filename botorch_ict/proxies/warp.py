@@ -5,6 +5,7 @@ from typing import Self
 import torch
 from torch import Tensor
 
+from botorch_ict.utils.rows import spaced_rows
 from botorch_ict.utils.state import FittedState
 
 
@@ -26,7 +27,7 @@ class Warp(FittedState):
 
     def fit(self, Y: Tensor) -> Self:
         """Adapt to `n x m` standardized outcomes."""
-        sample = Y[:: len(Y) // 1_000_000 + 1]
+        sample = spaced_rows(Y, 1_000_000)
         low, median, high = sample.quantile(Y.new_tensor([0.25, 0.5, 0.75]), dim=0)
         scale = (2 * (high - low)).clamp_min(0.05)
         Z = torch.asinh((Y - median) / scale)

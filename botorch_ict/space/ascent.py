@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
-from botorch_ict.utils.adam import Adam
+from botorch_ict.utils.adam import Adam, cosine
 
 Objective = Callable[[Tensor], Tensor]
 
@@ -46,7 +46,7 @@ def ascend(
     tiny = torch.finfo(X.dtype).tiny
     adam = Adam([move], eps=math.sqrt(tiny))  # Any larger, and the objective's units would matter.
     for step in range(steps):
-        size = rate * (1 + math.cos(math.pi * step / steps)) / 2 if anneal else rate
+        size = rate * cosine(step / steps) if anneal else rate
         slope = value_and_gradient(objective, X)[1] * rate
         if project is not None:
             # Adam rescales each column. Fed the part of a gradient that points out of the set,

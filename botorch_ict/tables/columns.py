@@ -141,7 +141,7 @@ def _numeric(name: Any, values: np.ndarray, kind: str | None, settings: dict[str
     log = settings.get("log", bool(spans_decades and np.median(levels) < 0.05 * levels[-1]))
     if "fixed" in settings or kind == "levels":
         given = [settings["fixed"]] if "fixed" in settings else settings.get("levels")
-        if given is not None and not all(isinstance(level, Real) for level in given):
+        if any(isinstance(level, bool) or not isinstance(level, Real) for level in given or ()):
             raise ValueError(f"Column {name!r} holds numbers, so it cannot be set to {given}.")
         seen = (levels.astype(np.int64) if whole else levels).tolist()
         return Levels(name, seen if given is None else given, log=log)

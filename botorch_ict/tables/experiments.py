@@ -1,7 +1,6 @@
 """A table of experiments as a space and tensors."""
 
 import math
-import re
 import reprlib
 from collections.abc import Sequence as SequenceOf
 from dataclasses import dataclass, replace
@@ -21,6 +20,8 @@ from botorch_ict.tables.limits import check_size
 from botorch_ict.tables.mixtures import find_mixtures
 from botorch_ict.tables.overrides import Overrides
 from botorch_ict.tables.reading import Table
+from botorch_ict.tables.stray_rows import reject_stray_rows
+from botorch_ict.tables.workbook import UNSAVED
 
 DISTANCE = "distance_to_data"
 CANDIDATE_ROW = "candidate_row"
@@ -87,10 +88,13 @@ class Experiments:
                     lines.append(f"  No measured row has {v.name!r} among {new}.")
         for constraint in self.space.constraints:
             total = " + ".join(f"{w:g} × {name!r}" for name, w in constraint.weights.items())
-            low, high = constraint.limits
-            lines.append(
-                f"  {total} " + (f"= {low:g}" if low == high else f"from {low:g} to {high:g}")
-            )
+            limits = {
+                "=": constraint.equals,
+                "at least": constraint.at_least,
+                "at most": constraint.at_most,
+            }
+            said = [f"{sign} {limit:g}" for sign, limit in limits.items() if limit is not None]
+            lines.append(f"  {total} {' and '.join(said)}")
         lines += [f"Not an input: {name!r}, as {why}." for name, why in self.ignored.items()]
         return "\n".join(lines)
 
@@ -103,9 +107,7 @@ def describe_variable(v: Variable) -> str:
         return f"sequence of {v.length} letters from {v.alphabet}, {free} of them free{cap}"
     if isinstance(v, Categorical | Levels):
         values = v.values if isinstance(v, Levels) else v.allowed or v.categories
-        listed = ", ".join(reprlib.repr(value) for value in values[:6]) + ", ..." * (
-            len(values) > 6
-        )
+        listed = ", ".join([*map(reprlib.repr, values[:6]), *["..."] * (len(values) > 6)])
         kind = "levels" if isinstance(v, Levels) else "categorical"
         kind = "boolean" if all(isinstance(value, bool) for value in values) else kind
         text = f"fixed at {listed}" if len(values) == 1 else f"{kind} ({len(values)}): {listed}"
@@ -150,13 +152,16 @@ def read_experiments(
     cost = None if cost is None else find([cost], "cost")[0]
     if cost in targets:
         raise ValueError(f"{cost!r} cannot be both a target and the cost.")
-    _reject_totals(frame)
+    reject_stray_rows(frame, table.decimal)
     settings = {find([name], "space")[0]: entry for name, entry in overrides.columns.items()}
     for name in find(sequences, "sequence"):
         settings[name] = {**settings.get(name, {}), "type": "sequence"}
     unwanted = find([*ignore, *overrides.ignore], "column to ignore")
     if clash := [name for name in settings if name in [*targets, cost, *unwanted]]:
         raise ValueError(f"{clash[0]!r} cannot be an input and also a target, the cost or ignored.")
+    for name in frame.columns[frame.dtypes == "object"].difference(unwanted, sort=False):
+        advice = "save the file from a spreadsheet program, or ignore the column."
+        reject(frame[name], frame[name] == UNSAVED, advice)
 
     ours = {DISTANCE, CANDIDATE_ROW, *(n for c in [*targets, cost] for n in prediction_names(c))}
     ignored = dict.fromkeys(unwanted, "asked")
@@ -225,10 +230,3 @@ def _costs(column: pd.Series, decimal: str, done: Tensor) -> Tensor:
     if costs.isnan().all():
         raise ValueError(f"The cost column {column.name!r} is empty in every measured row.")
     return costs
-
-
-def _reject_totals(frame: pd.DataFrame) -> None:
-    for name, cell in frame.iloc[-1].items():
-        is_label = isinstance(cell, str) and re.fullmatch(r"(?i)(total|sum|mean|average)s?:?", cell)
-        if is_label and (frame[name] == cell).sum() == 1:
-            reject(frame[name], frame[name] == cell, "that row is no experiment. Remove it.")

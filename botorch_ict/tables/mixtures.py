@@ -5,6 +5,7 @@ from torch import Tensor
 
 from botorch_ict.space.design_space import DesignSpace, LinearConstraint
 from botorch_ict.space.variables import Numeric
+from botorch_ict.utils.rows import spaced_rows
 
 _TOLERANCE = 0.015
 _MOST_COLUMNS = 500
@@ -17,7 +18,7 @@ def find_mixtures(
 
     Runs of neighbouring numeric columns are tried, and the columns that a regression picks out.
     """
-    decoded = space.decode(X[:: len(X) // 2000 + 1])
+    decoded = space.decode(spaced_rows(X, 2000))
     names = [
         v.name for v in space.variables if isinstance(v, Numeric) and min(decoded[v.name]) >= 0
     ]

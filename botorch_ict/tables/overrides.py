@@ -77,6 +77,8 @@ class Overrides:
             bounds = settings.get("bounds", [0, 0])
             if len(bounds) != 2 or not all(isinstance(bound, Real) for bound in bounds):
                 raise ValueError(f"bounds of column {name!r} must be two numbers, not {bounds}.")
+        if not isinstance(document.get("constraints", []), list):
+            raise ValueError("each constraint starts with [[constraints]], in double brackets.")
         ignore = document.get("ignore", [])
         constraints = [LinearConstraint(**entry) for entry in document.get("constraints", [])]
         names = (ignore,) if isinstance(ignore, str) else tuple(ignore)

@@ -74,7 +74,7 @@ def propose(
         candidates: A DataFrame or file of designs to rank, in place of a search.
         cost: A column of measured costs. The batch is then chosen by expected improvement per cost.
         budget: The most that the batch is expected to cost, which can make it smaller than `n`.
-        diversity: As in `generate_candidates`. It is 1 by default, or 0 with candidates or costs.
+        diversity: As in `generate_candidates`. It is 1 by default, or 0 with candidates.
         output: Where to write the batch as CSV.
         report: Where to write an HTML page with plots and a back-test.
         save_model: Where to save the fitted model.
@@ -104,6 +104,8 @@ def propose(
         raise ValueError(f"The batch is written as CSV, so {output} needs another ending.")
     check_outputs([output, report, save_model], [frame, space, candidates, model])
     if report is not None:
+        if str(report).lower().endswith((".pdf", ".docx", ".xlsx", ".png")):
+            raise ValueError(f"The report is written as HTML, so {report} needs another ending.")
         check_report_tools()
     overrides = Overrides.of(space)
     text = [n for n, s in overrides.columns.items() if s.get("type") in ("categorical", "sequence")]
@@ -134,6 +136,10 @@ def propose(
         test = assessment.held_out_predictions(fitted, region, seed)
     else:
         fitted, test = saved.load_model(model, experiments, device)
+        say(
+            f"Reusing {model}, and taking in {len(fitted.train_X) - len(fitted.folds):,} rows that "
+            "are newer than its fit and its scores. Leave the model out to fit afresh."
+        )
     scores = assessment.scores(test, experiments.targets)
     say(assessment.verdict(scores))
     if save_model is not None:
@@ -149,7 +155,7 @@ def propose(
         if budget is not None:
             options |= {"budget": budget, "cost_model": cost_model.expected}
     if diversity is None:
-        diversity = _DIVERSITY if listed is None and cost is None else 0.0
+        diversity = _DIVERSITY if listed is None else 0.0
     X = generate_candidates(fitted, region, n, seed, diversity=diversity, **options)
 
     if listed is not None and listed.excluded:
@@ -159,7 +165,7 @@ def propose(
     batch = _batch_frame(X, region, fitted, experiments)
     if cost_model is not None and len(X):
         costs = cost_model.expected(X[:, None])[:, 0]
-        batch[prediction_names(experiments.cost)[0]] = costs.cpu().numpy()
+        batch[prediction_names(experiments.cost)[0]] = _readable(costs)
         say(f"{len(batch)} proposals, expected to cost {float(costs.sum()):.4g} in all.")
     if listed is not None and len(X):
         batch[CANDIDATE_ROW] = listed.rows_of(X)
@@ -169,6 +175,7 @@ def propose(
             scratch.write_bytes(to_csv(batch))
     if report is not None:
         write_report(report, experiments, fitted, test, batch, X, seed)
+        say(f"Wrote the report to {report}.")
     return batch
 
 

@@ -23,6 +23,7 @@ from botorch_ict.tables.layout import (
     with_row_names,
 )
 from botorch_ict.tables.limits import check_size
+from botorch_ict.tables.stray_rows import PASTED
 from botorch_ict.tables.workbook import read_sheet
 from botorch_ict.utils.files import PathLike
 from botorch_ict.utils.optional import require
@@ -123,7 +124,9 @@ class Reader:
                     raise csv.Error("its rows differ in length; is a quote left open?")
                 chunk.index += header + 2
                 if len(long := chunk.index[chunk.iloc[:, len(named) :].notna().any(axis=1)]):
-                    raise csv.Error(f"row {long[0]} has more cells than the header has names.")
+                    raise csv.Error(
+                        f"row {long[0]} has more cells than the header has names. {PASTED}"
+                    )
                 for i in chunk.select_dtypes(exclude=["number", "bool"]):
                     chunk[i] = map_text(chunk[i], unprotect)
                 yield Table(chunk.set_axis(names, axis=1), decimal)

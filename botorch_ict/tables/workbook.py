@@ -4,13 +4,14 @@ import warnings
 from collections.abc import Collection
 from contextlib import closing
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from botorch_ict.tables.layout import HEAD_ROWS, column_names, find_header
 from botorch_ict.utils.optional import require
+
+UNSAVED = "a formula with no saved result"
 
 
 def read_sheet(path: Path, wanted: Collection[str]) -> pd.DataFrame:
@@ -31,27 +32,23 @@ def read_sheet(path: Path, wanted: Collection[str]) -> pd.DataFrame:
         name = (holding or list(sheets))[0]
         header = find_header(heads[name], wanted)
         frame = sheets[name].iloc[header + 1 :]
-        _check_formulas(path, name, header + 2, frame.eq("").to_numpy())
+        frame = frame.mask(_unsaved(path, name, header + 2, frame.eq("").to_numpy()), UNSAVED)
     frame = frame.where(frame.notna(), "#ERROR")  # Blanks are text here; errors are NaN.
     frame = frame.set_axis(column_names(heads[name][header], frame.shape[1]), axis=1)
     return frame.set_axis(frame.index + 1)
 
 
-def _check_formulas(path: Path, sheet: str, first_row: int, blank: np.ndarray) -> None:
-    """Refuse formulas that were saved without results: they would pass for empty cells."""
+def _unsaved(path: Path, sheet: str, first_row: int, blank: np.ndarray) -> np.ndarray:
+    """Which of the cells that seem `blank` are formulas that were saved without their results."""
 
-    def blanks(data_only: bool) -> list[Any]:
+    def kinds(data_only: bool) -> np.ndarray:
         load = require("openpyxl", "tables").load_workbook
         with closing(load(path, read_only=True, data_only=data_only)) as book:
             rows = book[sheet].iter_rows(first_row, first_row + len(blank) - 1, 1, blank.shape[1])
             pairs = zip(rows, blank, strict=False)
-            return [row[j] for row, empty in pairs for j in np.flatnonzero(empty)]
+            return np.array([row[j].data_type for row, empty in pairs for j in empty.nonzero()[0]])
 
-    cells = blanks(data_only=False) if blank.any() else []
-    if any(cell.data_type == "f" for cell in cells):
-        for cell, result in zip(cells, blanks(data_only=True), strict=True):
-            if cell.data_type == "f" and result.data_type == "n":  # An empty result is text.
-                raise ValueError(
-                    f"{path} has a formula with no saved result in cell {cell.coordinate}. Open it "
-                    "in a spreadsheet program, and save it again."
-                )
+    unsaved = np.zeros_like(blank)
+    if blank.any() and (formulas := kinds(data_only=False) == "f").any():
+        unsaved[blank] = formulas & (kinds(data_only=True) == "n")  # An empty result is text.
+    return unsaved

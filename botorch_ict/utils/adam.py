@@ -1,10 +1,16 @@
 """Fused Adam on plain tensors."""
 
+import math
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor
 from torch.optim.adamw import adamw
+
+
+def cosine(done: float) -> float:
+    """The factor on a rate that falls from one to zero, when a share of the steps is done."""
+    return (1 + math.cos(math.pi * done)) / 2
 
 
 class Adam:

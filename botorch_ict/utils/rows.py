@@ -28,9 +28,9 @@ def map_rows(function: Callable[[Tensor], Tensor], X: Tensor, width: int) -> Ten
     return result
 
 
-def spaced_rows(X: Tensor, entries: int) -> Tensor:
-    """A view of evenly spaced rows of `X`, with about `entries` numbers at most."""
-    return X[:: X.numel() // entries + 1]
+def spaced_rows(X: Tensor, most: int) -> Tensor:
+    """A view of at most `most` evenly spaced rows of `X`."""
+    return X[:: len(X) // most + 1]
 
 
 def row_keys(X: Tensor) -> Tensor:

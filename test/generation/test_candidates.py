@@ -87,6 +87,31 @@ def test_mixtures_with_a_fixed_sum_stay_sparse(rows, kind, device):
     assert (batch != 0).sum(1).max() == 3
 
 
+def amounts(count, **options):
+    return DesignSpace([Integer(f"x{j}", 0, 100) for j in range(count)], **options)
+
+
+def test_the_limit_on_ingredients_gives_way_only_as_far_as_it_must():
+    X, total = (100 * recipes(200)).round(), dict.fromkeys(amounts(20).columns, 1)
+    for options, reach, most in [
+        ({"feasible": lambda design: design["x0"] > 90 and design["x1"] > 0}, 2, 3),
+        ({"constraints": [LinearConstraint(total, at_least=450)]}, 2, 5),
+        ({}, 4, 6),
+    ]:
+        batch = search(lambda x: (x + 1).log().sum(-1), amounts(20, **options), X, 8, reach=reach)
+        assert (batch != 0).sum(1).max() == most
+
+
+def test_factors_tried_one_at_a_time_are_combined():
+    X = torch.cat([level * torch.eye(10, dtype=torch.float64) for level in (25, 50, 100)])
+    assert (search(lambda x: x.sum(-1), amounts(10), X, 4) != 0).sum(1).min() >= 4
+
+
+def test_a_budget_below_every_recipes_cost_still_buys_one():
+    X, options = (100 * recipes(200)).round(), {"cost_model": lambda X: 1 + X.sum(-1), "budget": 70}
+    assert 0 < search(lambda x: x.sum(-1), amounts(20), X, 4, **options).sum() < 70
+
+
 def test_ingredients_that_never_met_are_combined():
     X = recipes(400)
     X = X[(X[:, :3] != 0).sum(1) <= 1]

@@ -9,7 +9,15 @@ from botorch.models.transforms import Log, Normalize, Standardize
 from botorch.utils.datasets import SupervisedDataset
 from problems import bowl, close, cube, fitted, two_bowls, uniform
 
-from botorch_ict import ICTConfig, ICTModel, cross_validate, fit_ict_model, generate_candidates
+from botorch_ict import (
+    DesignSpace,
+    ICTConfig,
+    ICTModel,
+    Sequence,
+    cross_validate,
+    fit_ict_model,
+    generate_candidates,
+)
 from botorch_ict.benchmarks.functions import MovedFunction
 from botorch_ict.utils.rows import row_keys
 
@@ -223,3 +231,11 @@ X, Y = uniform(10), bowl(uniform(10))
 def test_bad_input_names_the_argument_and_the_cause(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_proxies_that_saw_other_features_are_refused():
+    space = DesignSpace([Sequence("dna", 6, "ACGT")])
+    X = space.encode({"dna": ["ACGTAC", "TTGACA", "GGCATC", "CATGTT", "AAGCGG"]})
+    proxies = fit_ict_model(ICTModel(X, X[:, :1], ICTConfig().without_ict()))
+    with pytest.raises(ValueError, match="the same space"):
+        fit_ict_model(ICTModel(X, X[:, :1]), space, proxies=proxies)

@@ -99,8 +99,19 @@ def test_a_formula_without_a_saved_result_is_not_taken_for_an_empty_cell(tmp_pat
     frame = pd.read_csv(written(tmp_path, CLEAN), keep_default_na=False, na_values=[""])
     frame = frame[["y", *frame.columns.drop("y")]].assign(y=[1, None, 3, "=A2*2", 5, 6])
     frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=1)
-    with pytest.raises(ValueError, match="formula with no saved result in cell A6"):
+    with pytest.raises(ValueError, match="'y', row 6, holds 'a formula with no saved result'"):
         load(tmp_path / "t.xlsx")
+    frame.assign(y=range(6), twice="=A2*2").to_excel(tmp_path / "t.xlsx", index=False)
+    table = Reader(["y"]).read(tmp_path / "t.xlsx")
+    assert len(read_experiments(table, ["y"], ignore=["twice"]).X) == 6
+
+
+def test_a_batch_pasted_with_its_predictions_is_refused(tmp_path):
+    rows = [f"{x},{x * x}" for x in (0.1, 0.5, 0.2, 0.9, 0.7)]
+    for padding in ("", ",,"):
+        lines = [row + padding for row in ("x,y", *rows)] + ["0.8,0.66,0.02,0.1"] * 2
+        with pytest.raises(ValueError, match="row 7 .* pasted batch"):
+            load(written(tmp_path, "\n".join(lines)))
 
 
 def test_names_match_in_any_case_and_typos_get_suggestions(tmp_path):
