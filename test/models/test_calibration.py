@@ -13,7 +13,7 @@ def test_scarce_predictions_are_doubted_as_far_as_the_model_errs(error, slope):
     close(untested(predictions + errors, errors), [0.04, 0.96, slope])
 
 
-def test_rare_large_outcomes_of_a_mostly_zero_table_are_no_great_surprise(device):
+def test_rare_large_outcomes_of_a_mostly_zero_table_surprise_less_for_the_doubt(device):
     X = uniform(4400, 4, device=device)
     scatter = 2 * uniform(4400, 1, seed=1, device=device)
     Y = scatter * (-25 * (X[:, :3] - 0.6).square().sum(1, keepdim=True)).exp()
@@ -26,4 +26,4 @@ def test_rare_large_outcomes_of_a_mostly_zero_table_are_no_great_surprise(device
 
     doubting = surprise()
     model.predictor.process.doubt.zero_()
-    assert doubting < 3.5 < surprise()
+    assert doubting < 0.85 * surprise()
