@@ -156,4 +156,7 @@ def start_up(bench: Bench) -> Iterator[Row]:
 
     yield least("`--help`", *COMMAND, "--help")
     ours = least("import", sys.executable, "-c", "from botorch_ict import ICTModel")
-    yield ours.against("BoTorch", least("", sys.executable, "-c", "import botorch").seconds)
+    loop = "from botorch.models import SingleTaskGP; from botorch.optim import optimize_acqf"
+    yield ours.against(
+        "SingleTaskGP and optimize_acqf", least("", sys.executable, "-c", loop).seconds
+    )

@@ -1,15 +1,5 @@
-"""The public names that need no pandas."""
+"""The public names that are quick to import. `__init__.py` adds the others."""
 
-import botorch_ict.acquisition.input_constructors  # noqa: F401 (it registers them)
-from botorch_ict.acquisition.analytic import (
-    ExpectedImprovementWithCost,
-    GittinsIndex,
-    LogExpectedImprovementWithCost,
-)
-from botorch_ict.acquisition.monte_carlo import (
-    qLogExpectedImprovementWithCost,
-    qLogNoisyExpectedImprovementWithCost,
-)
 from botorch_ict.generation.candidates import generate_candidates
 from botorch_ict.generation.gen_candidates import gen_candidates_ict
 from botorch_ict.models.cost import CostModel, CostModelGP, LogLinearCostModel
@@ -30,14 +20,11 @@ __all__ = [
     "CostModel",
     "CostModelGP",
     "DesignSpace",
-    "ExpectedImprovementWithCost",
-    "GittinsIndex",
     "ICTConfig",
     "ICTModel",
     "Integer",
     "Levels",
     "LinearConstraint",
-    "LogExpectedImprovementWithCost",
     "LogLinearCostModel",
     "Sequence",
     "cross_validate",
@@ -47,6 +34,4 @@ __all__ = [
     "optimize_with_budget",
     "plot_costs",
     "plot_progress",
-    "qLogExpectedImprovementWithCost",
-    "qLogNoisyExpectedImprovementWithCost",
 ]

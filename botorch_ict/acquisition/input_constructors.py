@@ -22,6 +22,14 @@ from botorch_ict.acquisition.monte_carlo import (
 )
 from botorch_ict.models.cost import CostLike
 
+__all__ = [
+    "ExpectedImprovementWithCost",
+    "GittinsIndex",
+    "LogExpectedImprovementWithCost",
+    "qLogExpectedImprovementWithCost",
+    "qLogNoisyExpectedImprovementWithCost",
+]
+
 Constructor = Callable[..., dict[str, Any]]
 
 

@@ -33,6 +33,8 @@ from botorch_ict.utils.files import PathLike, atomic_path
 from botorch_ict.utils.random import resolve_seed
 from botorch_ict.utils.rows import nearest_distance
 
+__all__ = ["propose"]
+
 _DIVERSITY = 1.0
 _USUAL_BATCH = 24
 
