@@ -50,9 +50,7 @@ def read_archive(
     """Load what `write_archive` saved onto `device`, running no code from the file."""
     with open(path, "rb") as file:
         try:
-            # torch.load skips the checksums, and would load a flipped bit as a wrong weight.
-            if (broken := zipfile.ZipFile(file).testzip()) is not None:
-                raise zipfile.BadZipFile(broken)
+            _check_archive(zipfile.ZipFile(file))
             file.seek(0)
             archive = torch.load(file, map_location="cpu", weights_only=True)
             found_kind, found_version = archive["kind"], int(archive["version"])
@@ -67,6 +65,16 @@ def read_archive(
             f"({version}). Upgrade botorch_ict."
         )
     return _moved(content, device)
+
+
+def _check_archive(archive: zipfile.ZipFile) -> None:
+    # torch.load skips the checksums, and would load a flipped bit as a wrong weight.
+    if (broken := archive.testzip()) is not None:
+        raise zipfile.BadZipFile(broken)
+    # Before PyTorch 2.6, weights_only does not hold for its tar format or for TorchScript.
+    script = any(name.endswith("constants.pkl") for name in archive.namelist())
+    if script or archive.infolist()[0].header_offset:
+        raise zipfile.BadZipFile("not a plain archive of tensors")
 
 
 def _moved(value: Any, device: torch.device | str) -> Any:
