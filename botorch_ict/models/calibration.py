@@ -39,14 +39,14 @@ def calibrate(anchors: Anchors, *, complete: bool) -> Calibration:
             the proxies as far as they improve on it. Otherwise it starts from the proxies, whose
             residuals hold too little signal for more than one lengthscale.
     """
-    start, freedom, regions = (0.0, _FREEDOM, 1) if complete else (1.0, 0.0, 2)
+    start, freedom = (0.0, _FREEDOM) if complete else (1.0, 0.0)
     enough = anchors.held.sum() >= ROWS_FOR_SHAPE
-    fit = fit_kernel(anchors, start, freedom, regions)
+    fit = fit_kernel(anchors, start, freedom)
     own = _leave_one_out(anchors, *fit)
     crossed = _cross_fitted(anchors, freedom) if complete and enough else own
     trust = crossed.best_trust()
     if not complete and trust < 0.75:
-        fit = fit_kernel(anchors, trust, freedom, regions)
+        fit = fit_kernel(anchors, trust, freedom)
         own = crossed = _leave_one_out(anchors, *fit)
     factor, doubt = 1.0, anchors.targets.new_zeros(3)
     if enough and anchors.noise is None:

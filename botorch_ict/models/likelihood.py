@@ -14,6 +14,7 @@ from botorch_ict.models.kernel import Kernel, correlation
 ROWS_FOR_SHAPE = 100
 _STAIR_QUANTILES = (0.03, 0.25, 0.6, 0.85, 0.96, 1.0)
 _MOST_RISE = 3.5
+_SLAB_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -59,21 +60,18 @@ class Anchors:
         return torch.linalg.cholesky(correlation(Z, Z) + torch.diag(noise))
 
 
-def fit_kernel(
-    anchors: Anchors, trust: float, freedom: float, regions: int = 1
-) -> tuple[Kernel, float]:
+def fit_kernel(anchors: Anchors, trust: float, freedom: float) -> tuple[Kernel, float]:
     """Maximize Σᵢ log p(yᵢ | earlier rows), each term using the proxies that did not see row i.
 
     With zero trust that is a GP's marginal likelihood. The priors follow `SingleTaskGP`'s, except
-    that the lengthscales are pooled, which overfits less when there are many.
+    that the lengthscales are pooled, which overfits less when there are many. Over 256 rows are
+    cut into slabs that count as independent: two take a quarter of the work.
 
     Args:
         anchors: The rows.
         trust: The proxies' weight in the prior mean.
         freedom: The prior deviation of the log lengthscales about their common value. With zero
             there is one lengthscale.
-        regions: Into how many slabs to cut the rows. These count as independent, which divides
-            the work by the square of their number.
 
     Returns:
         The kernel, and the constant in the prior mean.
@@ -108,6 +106,7 @@ def fit_kernel(
         scales = (lengthscale + apart).exp()[None], unit * amplitude.exp(), noise.exp()
         return Kernel(*scales, rises[None], centres[None], widths[None]), unit * offset
 
+    regions = math.ceil(len(held) / _SLAB_ROWS)
     region = anchors.inputs[:, 0].argsort(stable=True).argsort() * regions // len(held)
     parts = [anchors.only(region == i) for i in range(regions)]
 
@@ -125,7 +124,7 @@ def fit_kernel(
         total = z.square().sum() / 2 + sum(surprise(part, kernel, offset) for part in parts)
         return float(total.detach()), torch.autograd.grad(total, z)[0].cpu().numpy()
 
-    options = {"maxiter": 40 if len(held) <= 256 else 20, "ftol": 1e-4}
+    options = {"maxiter": 40 if regions == 1 else 20, "ftol": 1e-4}
     result = minimize_with_timeout(
         loss, scaled[:, 0], jac=True, method="L-BFGS-B", bounds=scaled[:, 1:], options=options
     )
