@@ -239,8 +239,9 @@ class BudgetedOptimizer:
 
     def _settle(self, X: Tensor) -> Tensor:
         """End the pending designs that `X` stands for. In a pool, undo any rounding in `X`."""
+        side = sides(self._box)
         for x in X:
-            gaps = ((self.pending - x) / sides(self._box)).abs().amax(1)
+            gaps = ((self.pending - x) / side).abs().amax(1)
             if len(gaps) and gaps.min() <= (0.25 if self.choices is None else 1e-3):
                 others = torch.arange(len(gaps), device=x.device) != gaps.argmin()
                 if self.choices is not None and not torch.isin(_keys(x[None]), _keys(self.choices)):

@@ -50,17 +50,17 @@ class Features(FittedState):
         """Adapt to `n x d` rows, whose columns `domain` explains if it is given."""
         logits = domain.one_hot if domain is not None and self.plain else None
         self.coordinates.fit(X, plain=self.plain, logits=logits)
-        if not self.plain:
-            graded = self.coordinates.kept[self.coordinates.graded]
-            sample = spaced_rows(X, 2 * chunk_rows(X.shape[1]))
-            self.ingredients = graded[(is_ingredient(sample) & sample.any(0))[graded]]
-            self.usual = usual_amounts(sample[:, self.ingredients])
-        if domain is None or self.plain:
+        if self.plain:
+            return self
+        graded = self.coordinates.kept[self.coordinates.graded]
+        sample = spaced_rows(X, 2 * chunk_rows(X.shape[1]))
+        self.ingredients = graded[(is_ingredient(sample) & sample.any(0))[graded]]
+        self.usual = usual_amounts(sample[:, self.ingredients])
+        if domain is None:
             return self
         self.residues.fit(self.coordinates.centre, domain)
-        columns = torch.arange(X.shape[1], device=X.device)
         windows = [
-            columns[domain.space.columns[v.name]].view(v.length, -1).unfold(0, 3, 1).mT
+            domain.letter_columns(v).unfold(0, 3, 1).mT
             for v in domain.space.variables
             if isinstance(v, Sequence)
             and len(v.alphabet) == _NUCLEOTIDES

@@ -62,10 +62,7 @@ class Residues(FittedState):
         for v in domain.space.variables:
             if isinstance(v, Sequence) and _is_protein(v.alphabet):
                 places = torch.tensor([v.alphabet.find(a) for a in PROPERTIES], device=means.device)
-                columns = torch.arange(len(means), device=means.device)[
-                    domain.space.columns[v.name]
-                ]
-                columns = columns.view(v.length, -1)
+                columns = domain.letter_columns(v)
                 slots.append(columns[means[columns].amax(1) < 1][:, places])
                 tables.append((table * (places >= 0)[:, None]).expand(len(slots[-1]), -1, -1))
         if slots:

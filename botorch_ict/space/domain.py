@@ -10,7 +10,7 @@ from botorch_ict.space.box import sides
 from botorch_ict.space.design_space import DesignSpace
 from botorch_ict.space.numeric import NumericColumns
 from botorch_ict.space.one_hot import OneHotColumns
-from botorch_ict.space.variables import Continuous
+from botorch_ict.space.variables import Continuous, Sequence
 from botorch_ict.utils.checks import check_bounds
 from botorch_ict.utils.random import Random
 
@@ -51,6 +51,12 @@ class Domain:
         self._sizes = [*self.numeric.sizes, *self.one_hot.sizes]
         self.size = math.inf if math.inf in self._sizes else math.prod(self._sizes)
         self.has_discrete = any(1 < size < math.inf for size in self._sizes)
+
+    def letter_columns(self, sequence: Sequence) -> Tensor:
+        """The `length x letters` places of a sequence's letters in an encoded design."""
+        block = self.space.columns[sequence.name]
+        columns = torch.arange(block.start, block.stop, device=self.bounds.device)
+        return columns.view(sequence.length, -1)
 
     def designs(self, start: int, stop: int) -> Tensor:
         """The designs of a finite space numbered `start` to `stop - 1`, feasible or not."""

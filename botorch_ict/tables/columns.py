@@ -159,10 +159,11 @@ def _key(value: Any) -> str:
 def _categorical(column: pd.Series, settings: dict[str, Any]) -> Categorical:
     given = [settings["fixed"]] if "fixed" in settings else settings.get("levels")
     categories: dict[str, Hashable] = {}
-    for value in [*_filled(column).unique().tolist(), *(given or [])]:
+    seen = _filled(column).unique().tolist()
+    for value in [*seen, *(given or [])]:
         categories.setdefault(_key(value), value)
-    spellings = {key.casefold(): key for key in map(_key, column.unique().tolist())}
-    for key in set(map(_key, given or [])) - set(map(_key, column.unique().tolist())):
+    spellings = {key.casefold(): key for key in map(_key, seen)}
+    for key in set(map(_key, given or [])) - set(map(_key, seen)):
         if key.casefold() in spellings:
             other = spellings[key.casefold()]
             raise ValueError(f"The level {key!r} of {column.name!r} is {other!r} in the table.")
